@@ -1,0 +1,1 @@
+"""The `ridgeline-bench` command: measurements, and fitting the shipped model."""

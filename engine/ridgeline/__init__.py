@@ -1,0 +1,3 @@
+from ridgeline import offline
+
+offline.apply()

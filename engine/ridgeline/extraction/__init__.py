@@ -1,0 +1,1 @@
+"""From a grey image at 500 dpi to a template."""

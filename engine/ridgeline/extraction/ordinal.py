@@ -1,0 +1,41 @@
+"""The ordinal measure of DCT coefficients (Arnia, Hidayat, Roslidar and Munadi, 2013)."""
+
+import numpy as np
+
+from ridgeline import fourier
+from ridgeline.kernels import kernel
+
+BLOCK = 8
+RANKS = BLOCK * BLOCK - 1
+
+
+def ordinal_dct(patches: np.ndarray, flat: float = 0) -> np.ndarray:
+    """Rank the AC coefficients in each 8x8 block of (n, side, side) patches, giving int8 (n, blocks, RANKS).
+
+    The smallest magnitude has rank 1 and the largest 63; ties go by position. A rank carries its coefficient's sign.
+    A block whose largest coefficient is under `flat` is all zeros.
+    """
+    count, across = len(patches), patches.shape[1] // BLOCK
+    blocks = patches.reshape(count, across, BLOCK, across, BLOCK).swapaxes(2, 3).reshape(-1, BLOCK, BLOCK)
+    coefficients = fourier.dct(blocks).reshape(-1, BLOCK * BLOCK)
+    ranks = _signed_ranks(coefficients.view(np.int32), np.float32(flat).view(np.int32))
+    return ranks.reshape(count, across * across, RANKS)
+
+
+@kernel
+def _signed_ranks(float_bits: np.ndarray, flat: np.int32) -> np.ndarray:
+    """Counting the smaller keys vectorises where a sort does not. Magnitudes order as their bits do."""
+    ranks = np.zeros((len(float_bits), RANKS), np.int8)
+    keys = np.empty(64, np.int32)
+    for block in range(len(float_bits)):
+        for i in range(64):
+            keys[i] = (float_bits[block, i] & 0x7FFFFFC0) | i
+        keys[0] = -1
+        if keys.max() < flat:
+            continue
+        for i in range(1, 64):
+            key, smaller = keys[i], np.int32(0)
+            for j in range(64):
+                smaller = np.int32(smaller + np.int32(keys[j] < key))
+            ranks[block, i - 1] = -smaller if float_bits[block, i] < 0 else smaller
+    return ranks

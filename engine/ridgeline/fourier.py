@@ -1,0 +1,51 @@
+"""Batched transforms through pyFFTW."""
+
+import threading
+
+import numpy as np
+import pyfftw
+
+CHUNK = 72
+_local = threading.local()  # A plan owns its buffers, so each thread needs its own.
+
+
+def dct(blocks: np.ndarray) -> np.ndarray:
+    """The orthonormal DCT-II of each of (n, 8, 8) blocks."""
+    return _transform(blocks, cosine=True) * _ORTHONORMAL
+
+
+def power_spectra(signals: np.ndarray) -> np.ndarray:
+    """Squared magnitudes of the real FFT, over all axes but the first."""
+    spectra = _transform(signals, cosine=False)
+    return spectra.real**2 + spectra.imag**2
+
+
+_AXIS_SCALE = np.where(np.arange(8) == 0, 1 / 32, 1 / 16) ** 0.5
+_ORTHONORMAL = np.outer(_AXIS_SCALE, _AXIS_SCALE).astype(np.float32)
+
+
+def _transform(signals: np.ndarray, cosine: bool) -> np.ndarray:
+    """Chunks of one size and an estimated plan give a signal the same bits in every run and batch."""
+    plans = vars(_local)
+    key = f"{signals.shape[1:]} {cosine}"
+    if key not in plans:
+        plans[key] = _plan((CHUNK, *signals.shape[1:]), cosine)
+    plan = plans[key]
+    result = np.empty((len(signals), *plan.output_shape[1:]), plan.output_dtype)
+    for start in range(0, len(signals), CHUNK):
+        chunk = signals[start : start + CHUNK]
+        plan.input_array[: len(chunk)] = chunk
+        plan.execute()
+        result[start : start + CHUNK] = plan.output_array[: len(chunk)]
+    return result
+
+
+def _plan(shape: tuple[int, ...], cosine: bool) -> pyfftw.FFTW:
+    axes = tuple(range(1, len(shape)))
+    source = pyfftw.zeros_aligned(shape, np.float32)
+    if cosine:
+        return pyfftw.FFTW(
+            source, pyfftw.zeros_aligned(shape, np.float32), axes, ["FFTW_REDFT10"] * 2, ["FFTW_ESTIMATE"]
+        )
+    spectrum = pyfftw.zeros_aligned((*shape[:-1], shape[-1] // 2 + 1), np.complex64)
+    return pyfftw.FFTW(source, spectrum, axes, flags=["FFTW_ESTIMATE"])

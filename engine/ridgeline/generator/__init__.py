@@ -1,0 +1,1 @@
+"""Seeded, made-up fingerprints: flow, ridges, impressions, and the damage that real captures suffer."""

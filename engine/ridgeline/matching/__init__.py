@@ -1,0 +1,27 @@
+"""Matchers: from a reading to a template, and from two templates to a raw score."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from ridgeline.extraction.reader import Reading
+from ridgeline.matching.minutiae import MinutiaeMatcher
+from ridgeline.template import Template
+
+
+class Matcher(Protocol):
+    """Built from the Minkowski order and its files."""
+
+    levels: int  # that a code's value can take
+
+    def template(self, reading: Reading) -> Template: ...
+
+    def quality(self, template: Template) -> int:
+        """From 0 to 100."""
+
+    def compare(self, first: Template, second: Template) -> tuple[float, np.ndarray]:
+        """The raw score, higher for more alike and the same either way round, and (k, 2) paired anchors."""
+
+
+KINDS: dict[str, Callable[..., Matcher]] = {"minutiae": MinutiaeMatcher}

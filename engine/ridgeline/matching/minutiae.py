@@ -1,0 +1,47 @@
+"""The default matcher: a code at every minutia, pairing, and the overlap check."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ridgeline.errors import UnusableError
+from ridgeline.extraction import vectors, waves
+from ridgeline.extraction.reader import Reading
+from ridgeline.matching.evidence import gather
+from ridgeline.networks import Network
+from ridgeline.template import Template
+
+LEAST_MINUTIAE = 3
+
+
+def minutiae_template(minutiae: np.ndarray, projected: np.ndarray, wave_map: np.ndarray) -> Template:
+    return Template.build(minutiae, vectors.levels(projected), vectors.CODE_BITS, wave_map)
+
+
+def quality_measures(template: Template) -> np.ndarray:
+    """What a print alone says of how well it will match."""
+    sure, strength = template.anchors[:, 3], waves.strengths(template.waves)
+    sums = (len(sure), sure.sum(), (sure**3).sum(), np.count_nonzero(strength), strength.sum(), (strength**4).sum())
+    return np.array(sums, np.float32)
+
+
+class MinutiaeMatcher:
+    levels = 1 << vectors.CODE_BITS
+
+    def __init__(self, order: float, projection: Path, scorer: Path, quality: Path) -> None:
+        self._order = order
+        self._projection, self._scorer, self._quality = map(Network, (projection, scorer, quality))
+
+    def template(self, reading: Reading) -> Template:
+        field = reading.field
+        if len(field.minutiae) < LEAST_MINUTIAE:
+            raise UnusableError(f"the ridges have only {len(field.minutiae)} minutiae; a print needs {LEAST_MINUTIAE}")
+        projected = self._projection(*vectors.local_vectors(field, reading.frequencies))
+        return minutiae_template(field.minutiae, projected, waves.wave_map(field, reading.frequencies))
+
+    def quality(self, template: Template) -> int:
+        return round(100 * self._quality(quality_measures(template)[None]).item())
+
+    def compare(self, first: Template, second: Template) -> tuple[float, np.ndarray]:
+        evidence = gather(first, second, self._order)
+        return self._scorer(evidence.measures[None]).item(), evidence.pairs

@@ -1,0 +1,95 @@
+"""Pairing minutiae: the largest set of look-alike pairs that agree on how one print lies on the other."""
+
+import numpy as np
+
+from ridgeline.kernels import kernel
+
+CANDIDATES = 96
+STRETCH = 0.15  # share of their distance by which two minutiae may move apart or sideways
+SLACK = 7.0  # pixels, on top of that
+TWIST = 2.4  # larger allows less difference between two pairs' rotations
+LEAST_AGREEMENT = 0.3
+
+
+@kernel
+def pair_up(similarity: np.ndarray, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Returns (k, 2) indexes into the two lists of minutiae, k >= 1, and each pair's agreement with the rest, 0 to 1."""
+    pairs, likeness = _most_alike(similarity)
+    agreement, nearness = _agreement(pairs, first, second)
+    count = len(pairs)
+    support = likeness.copy()
+    for _ in range(4):
+        gathered = np.empty(count, np.float32)
+        for p in range(count):
+            total = np.float32(1e-4)
+            for q in range(count):
+                total += agreement[p, q] * support[q]
+            gathered[p] = total * likeness[p]
+        support = gathered / gathered.max()
+
+    # Skin stretches, so a pair answers to the accepted pairs near it more than to distant ones.
+    agreed, weighed = np.full(count, 0.5e-3, np.float32), np.full(count, 1e-3, np.float32)
+    free = np.ones(count, np.float32)
+    chosen, kept = np.empty(count, np.int64), 0
+    while True:
+        best, best_merit = -1, np.float32(0)
+        for p in range(count):
+            merit = free[p] * (support[p] + np.float32(1e-6)) * (agreed[p] / weighed[p] - np.float32(LEAST_AGREEMENT))
+            if merit > best_merit:
+                best, best_merit = p, merit
+        if best < 0:
+            return pairs[chosen[:kept]], (agreed / weighed)[chosen[:kept]]
+        chosen[kept] = best
+        kept += 1
+        for p in range(count):
+            agreed[p] += nearness[best, p] * agreement[best, p]
+            weighed[p] += nearness[best, p]
+            if pairs[p, 0] == pairs[best, 0] or pairs[p, 1] == pairs[best, 1]:
+                free[p] = 0
+
+
+@kernel
+def _most_alike(similarity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """About CANDIDATES pairs, cut by a histogram, which is cheaper than a sort."""
+    bins = np.minimum(np.maximum(similarity * np.float32(255), np.float32(0)), np.float32(255)).astype(np.uint8)
+    counts = np.zeros(256, np.int32)
+    for each in bins.ravel():
+        counts[each] += 1
+    cut, above = 255, 0
+    while cut > 0 and above + counts[cut] < CANDIDATES:
+        above += counts[cut]
+        cut -= 1
+    room = CANDIDATES - above
+    pairs, likeness, count = np.empty((CANDIDATES, 2), np.int64), np.empty(CANDIDATES, np.float32), 0
+    for i in range(bins.shape[0]):
+        for j in range(bins.shape[1]):
+            if bins[i, j] > cut or (bins[i, j] == cut and room > 0):
+                room -= bins[i, j] == cut
+                pairs[count, 0], pairs[count, 1], likeness[count] = i, j, max(similarity[i, j] - 0.05, 0.01)
+                count += 1
+    return pairs[:count], likeness[:count]
+
+
+@kernel
+def _agreement(pairs: np.ndarray, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For every two pairs: how well one rotation and shift explains both, and a weight that falls with distance."""
+    count, one, zero = len(pairs), np.float32(1), np.float32(0)
+    i, j = pairs[:, 0].astype(np.int32), pairs[:, 1].astype(np.int32)
+    x1, y1, x2, y2 = first[i, 0], first[i, 1], second[j, 0], second[j, 1]
+    cos, sin = np.cos(second[j, 2] - first[i, 2]), np.sin(second[j, 2] - first[i, 2])
+    agreement, nearness = np.empty((count, count), np.float32), np.empty((count, count), np.float32)
+    for p in range(count):
+        for q in range(count):
+            mean_cos, mean_sin = cos[p] + cos[q], sin[p] + sin[q]
+            length = mean_cos * mean_cos + mean_sin * mean_sin + np.float32(1e-6)  # 4 if the rotations are equal
+            unit = one / np.sqrt(length)
+            dx, dy = x1[q] - x1[p], y1[q] - y1[p]
+            miss_x = (mean_cos * dx - mean_sin * dy) * unit - (x2[q] - x2[p])
+            miss_y = (mean_sin * dx + mean_cos * dy) * unit - (y2[q] - y2[p])
+            inverse = one / (np.float32(SLACK) + np.float32(STRETCH) * np.sqrt(dx * dx + dy * dy))
+            placed = max(one - (miss_x * miss_x + miss_y * miss_y) * inverse * inverse, zero)
+            turned = max(one - (np.float32(4) - length) * np.float32(TWIST), zero)
+            distinct = (i[p] != i[q]) & (j[p] != j[q])
+            agreement[p, q] = placed * turned if distinct else zero
+            nearness[p, q] = inverse * inverse * np.float32(SLACK**2) if distinct else zero
+    return agreement, nearness

@@ -1,0 +1,60 @@
+"""A model: everything fitted or chosen between an image and a score."""
+
+import json
+import shutil
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from hashlib import sha256
+from os import PathLike
+from pathlib import Path
+
+from ridgeline.errors import RidgelineError
+from ridgeline_schemas.model import ModelSpec
+
+SPEC_FILE = "model.json"
+BUILT_IN = Path(__file__).parent / "models"
+
+
+@dataclass(frozen=True)
+class Model:
+    """A model's files. ridgeline.pipeline runs them."""
+
+    folder: Path
+    spec: ModelSpec
+
+    @classmethod
+    def find(cls, name: str | PathLike[str] = "default") -> "Model":
+        """A built-in model by name, or the model in a folder."""
+        built_in = {path.stem: path for path in BUILT_IN.glob("*.json")}
+        path = built_in.get(name) if isinstance(name, str) else None
+        path = path or Path(name) / SPEC_FILE
+        try:
+            return cls(path.parent.resolve(), ModelSpec(**json.loads(path.read_bytes())))
+        except (FileNotFoundError, NotADirectoryError):
+            raise RidgelineError(
+                f"{name} is neither a built-in model ({', '.join(sorted(built_in))}) nor a folder with {SPEC_FILE}"
+            ) from None
+        except (ValueError, TypeError) as error:
+            raise RidgelineError(f"{path} does not describe a model: {error}") from None
+
+    @property
+    def files(self) -> list[str]:
+        return [self.spec.ridges, *self.spec.classifier_files, *self.spec.matcher_files, self.spec.centroids]
+
+    @cached_property
+    def digest(self) -> str:
+        """Equal for models that give the same results."""
+        hashed = sha256(json.dumps(asdict(self.spec) | {"name": ""}).encode())
+        for name in self.files:
+            hashed.update((self.folder / name).read_bytes())
+        return hashed.hexdigest()[:16]
+
+    def copy_to(self, folder: Path) -> "Model":
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in self.files:
+            shutil.copyfile(self.folder / name, folder / name)
+        return Model(folder, self.spec).saved()
+
+    def saved(self) -> "Model":
+        (self.folder / SPEC_FILE).write_text(json.dumps(asdict(self.spec), indent=1) + "\n", encoding="utf-8")
+        return self

@@ -1,0 +1,57 @@
+"""A template: all that matching knows of a print, and its stored form."""
+
+import struct
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+_HEADER = struct.Struct("<5H")  # anchors, values in a code, bits in a value, rows and columns of the wave map
+_ANCHOR = np.dtype([("x", "<u2"), ("y", "<u2"), ("direction", "u1"), ("confidence", "u1")])
+_UNITS = np.array((1 / 4, 1 / 4, 2 * np.pi / 256, 1 / 255), np.float32)
+
+
+@dataclass(frozen=True)
+class Template:
+    """Always built from its stored form, so that a probe and the same print in a gallery score alike."""
+
+    stored: bytes
+    anchors: np.ndarray  # minutiae, (n, 4)
+    codes: np.ndarray  # uint8 ranks, (n, values)
+    waves: np.ndarray  # uint16, see extraction.waves
+
+    @classmethod
+    def build(cls, anchors: np.ndarray, codes: np.ndarray, bits: int, waves: np.ndarray) -> "Template":
+        """`bits` is 2 or 8: how many each value of a code needs."""
+        whole = np.rint(anchors / _UNITS).astype(np.int64)
+        fields = np.empty(len(anchors), _ANCHOR)
+        for name, column in zip(_ANCHOR.names or (), whole.T, strict=True):
+            fields[name] = column  # A direction of 256 wraps to 0.
+        per_byte = 8 // bits
+        packed = sum(codes[:, i::per_byte] << (i * bits) for i in range(per_byte))
+        parts = (fields, np.asarray(packed), np.packbits(waves > 0), waves[waves > 0].astype("<u2"))
+        return cls.load(_HEADER.pack(*codes.shape, bits, *waves.shape) + b"".join(part.tobytes() for part in parts))
+
+    @classmethod
+    def load(cls, stored: bytes) -> "Template":
+        count, values, bits, rows, columns = _HEADER.unpack_from(stored)
+        fields = np.frombuffer(stored, _ANCHOR, count, _HEADER.size)
+        packed = np.frombuffer(stored, np.uint8, count * values * bits // 8, _HEADER.size + fields.nbytes)
+        start = _HEADER.size + fields.nbytes + packed.nbytes
+        present = np.frombuffer(stored, np.uint8, -(-rows * columns // 8), start)
+        waves = np.zeros(rows * columns, np.uint16)
+        waves[np.unpackbits(present, count=waves.size).view(bool)] = np.frombuffer(
+            stored, "<u2", -1, start + len(present)
+        )
+        anchors = np.empty((count, 4), np.float32)
+        for i, name in enumerate(_ANCHOR.names or ()):
+            anchors[:, i] = fields[name]
+        codes = _unpacked(bits).take(packed).view(np.uint8).reshape(count, values)
+        return cls(stored, anchors * _UNITS, codes, waves.reshape(rows, columns))
+
+
+@cache
+def _unpacked(bits: int) -> np.ndarray:
+    """For each byte, its values side by side as one integer."""
+    values = (np.arange(256)[:, None] >> np.arange(0, 8, bits)) % (1 << bits)
+    return values.astype(np.uint8).view(f"u{8 // bits}")[:, 0]

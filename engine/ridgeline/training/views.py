@@ -1,0 +1,109 @@
+"""Training views: a made-up or real print, warped and damaged, whose true ridges are known."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ridgeline.extraction.field import CELL, RIDGE_STEP, RidgeField
+from ridgeline.generator import damage
+from ridgeline.generator.impression import Impression, contact_patch, press
+from ridgeline.generator.noise import Shape, noise, ramp, scatter
+from ridgeline.generator.skin import CENTRE, Skin
+from ridgeline.generator.warp import random_warp
+from ridgeline.geometry import cell_centres, sample, stretch
+from ridgeline_schemas.patterns import Pattern
+
+
+@dataclass(frozen=True)
+class LabelledPrint:
+    image: np.ndarray  # at 500 dpi
+    finger: str
+    group: str  # Fingers of different names are known to be different only within a group.
+    pattern: Pattern | None
+
+
+@dataclass(frozen=True)
+class RealPrint:
+    """A real image at 500 dpi, with the ridge field that a network read in it undamaged."""
+
+    image: np.ndarray
+    field: RidgeField
+
+
+def view(
+    rng: np.random.Generator,
+    source: Skin | RealPrint,
+    shape: Shape,
+    wander: float,
+    hardship: float,
+    mirrored: bool,
+    scale: float,
+    any_angle: float,
+) -> Impression:
+    """`wander` is how far, in pixels, the view's middle tends to lie from the print's; `any_angle` the chance of any rotation."""
+    if isinstance(source, Skin):
+        middle = CENTRE
+    else:
+        mask = source.field.mask + 1e-6
+        middle = complex(np.average(cell_centres(mask.shape, CELL), weights=mask))
+    angle = rng.uniform(-np.pi, np.pi) if rng.random() < any_angle else rng.normal(0, 0.25)
+    distortion = rng.uniform(0.4, 1.4 + 2 * hardship)
+    warp = random_warp(rng, shape, middle + scatter(rng, wander), angle, distortion, mirrored, scale)
+    size = complex(rng.uniform(110, 220), rng.uniform(150, 280)) * (1 - 0.45 * hardship * rng.random())
+    depth = contact_patch(rng, warp, shape, middle + scatter(rng, 15 + 45 * hardship), size)
+    if isinstance(source, Skin):
+        return press(rng, source, warp, shape, depth, hardship)
+
+    white, black = np.percentile(source.image[::4, ::4], (97, 2))
+    ink = np.clip((float(white) - source.image.astype(np.float32)) / float(max(white - black, 1)), 0, 1)
+    ink = sample(ink, warp.skin_map(shape), interpolation=cv2.INTER_CUBIC)
+    visible = stretch(sample(source.field.mask, warp.skin_map(shape, CELL), CELL), shape)
+    if rng.random() < 0.15:
+        return Impression(np.clip(255 - 255 * ink, 0, 255).astype(np.uint8), warp, visible)
+    if rng.random() < 0.5:
+        contact = ramp(depth / rng.uniform(3, 25))
+        ink, visible = ink * contact, visible * contact
+    ink = np.clip(ink, 0, 1) ** rng.lognormal(0, 0.45)
+    image, hidden = damage.capture(rng, damage.wear(rng, ink, visible, hardship), hardship)
+    return Impression(image, warp, visible * (1 - hidden))
+
+
+def mishandle(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
+    """Now and then, what later processing does to an image: thresholding, hard compression, or noisy pixels."""
+    luck = rng.random()
+    if luck < 0.05:
+        smooth = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.7, 1.5))
+        return cv2.adaptiveThreshold(smooth, 255, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY, 15, rng.uniform(1, 5))
+    if luck < 0.10:
+        return cv2.imdecode(cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, int(rng.uniform(10, 50))))[1], 0)
+    if luck < 0.15:
+        hit = rng.random(image.shape) < rng.uniform(0.05, 0.7)
+        return np.clip(image + hit * rng.normal(0, rng.uniform(0.5, 1.6) * image.std(), image.shape), 0, 255).astype(
+            "u1"
+        )
+    return image
+
+
+def not_a_print(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+    ink = 0.4 + noise(rng, shape, rng.choice((1, 1, 2, 3, 4, 6, 12))) * rng.uniform(0, 0.5)
+    for _ in range(rng.poisson(3) * rng.integers(2)):
+        corners = rng.uniform(-20, max(shape), (2, 2)).astype(int).tolist()
+        cv2.rectangle(ink, *corners, rng.random(), int(rng.choice((-1, 2, 5))))
+    if rng.random() < 0.3:
+        return np.clip(255 * ink, 0, 255).astype(np.uint8)
+    return damage.capture(rng, ink, rng.random())[0]
+
+
+def true_field(source: Skin | RealPrint, seen: Impression) -> RidgeField:
+    """What a faultless network would read in a view."""
+    shape, warp = seen.image.shape, seen.warp
+    truth, flow_step = (source, RIDGE_STEP) if isinstance(source, Skin) else (source.field, CELL)
+    flow = sample(truth.flow, warp.skin_map(shape, CELL), flow_step)
+    direction = warp.image_directions(cell_centres(flow.shape, CELL), np.sqrt(flow))
+    return RidgeField(
+        ridges=sample(truth.ridges, warp.skin_map(shape, RIDGE_STEP), RIDGE_STEP, cv2.INTER_CUBIC),
+        flow=direction**2 / (np.abs(direction) ** 2 + 1e-9) * np.abs(flow),
+        mask=seen.visible[CELL // 2 :: CELL, CELL // 2 :: CELL],
+        minutiae=warp.image_minutiae(truth.minutiae),
+    )

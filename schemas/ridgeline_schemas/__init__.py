@@ -1,0 +1,1 @@
+"""What Ridgeline stores or sends. No logic lives here."""

@@ -1,0 +1,17 @@
+"""Pattern classes, named as NIST names them."""
+
+from enum import StrEnum
+
+
+class Pattern(StrEnum):
+    ARCH = "arch"
+    TENTED_ARCH = "tented_arch"
+    LEFT_LOOP = "left_loop"
+    RIGHT_LOOP = "right_loop"
+    WHORL = "whorl"
+    TWIN_LOOP = "twin_loop"
+    OTHER = "other"
+
+
+PATTERNS = tuple(Pattern)
+"""The order of every array of class probabilities."""

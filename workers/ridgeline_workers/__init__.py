@@ -1,0 +1,1 @@
+"""What runs as a process: Ray ingestion and the `ridgeline` command."""
