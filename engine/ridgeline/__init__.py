@@ -1,3 +1,40 @@
+"""Ridgeline: whose finger is this?
+
+>>> gallery = ridgeline.Gallery("people")
+>>> gallery.enrol("0001", "first.png")
+>>> gallery.identify("second.png").subject
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from ridgeline import offline
+from ridgeline.errors import GalleryError, RidgelineError, UnreadableError, UnusableError
+from ridgeline_schemas.requests import SearchOptions
+
+if TYPE_CHECKING:
+    from ridgeline.api import Gallery, classify, verify
 
 offline.apply()
+
+__all__ = [
+    "Gallery",
+    "GalleryError",
+    "RidgelineError",
+    "SearchOptions",
+    "UnreadableError",
+    "UnusableError",
+    "classify",
+    "verify",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """The numeric libraries load on first use, so that `ridgeline --help` does not wait for them."""
+    if name not in __all__:
+        raise AttributeError(f"module 'ridgeline' has no attribute {name!r}")
+    return getattr(import_module("ridgeline.api"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

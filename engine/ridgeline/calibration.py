@@ -10,7 +10,9 @@ LEAST_PAIRS = 500
 TAIL_PAIRS = 30  # The table follows the data for as long as this many pairs lie above.
 
 
-def decibels(rate: float) -> float:
+def decibels(rate: float, name: str = "a rate") -> float:
+    if not 0 < rate < 1:
+        raise RidgelineError(f"{name} must lie between 0 and 1, not {rate}")
     return -10 * math.log10(rate)
 
 

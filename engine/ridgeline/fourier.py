@@ -1,11 +1,12 @@
 """Batched transforms through pyFFTW."""
 
+import math
 import threading
 
 import numpy as np
 import pyfftw
 
-CHUNK = 72
+CHUNK_VALUES = 1 << 13
 _local = threading.local()  # A plan owns its buffers, so each thread needs its own.
 
 
@@ -29,14 +30,15 @@ def _transform(signals: np.ndarray, cosine: bool) -> np.ndarray:
     plans = vars(_local)
     key = f"{signals.shape[1:]} {cosine}"
     if key not in plans:
-        plans[key] = _plan((CHUNK, *signals.shape[1:]), cosine)
+        plans[key] = _plan((max(CHUNK_VALUES // math.prod(signals.shape[1:]), 1), *signals.shape[1:]), cosine)
     plan = plans[key]
+    size = plan.input_shape[0]
     result = np.empty((len(signals), *plan.output_shape[1:]), plan.output_dtype)
-    for start in range(0, len(signals), CHUNK):
-        chunk = signals[start : start + CHUNK]
+    for start in range(0, len(signals), size):
+        chunk = signals[start : start + size]
         plan.input_array[: len(chunk)] = chunk
         plan.execute()
-        result[start : start + CHUNK] = plan.output_array[: len(chunk)]
+        result[start : start + size] = plan.output_array[: len(chunk)]
     return result
 
 

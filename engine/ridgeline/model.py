@@ -49,11 +49,12 @@ class Model:
             hashed.update((self.folder / name).read_bytes())
         return hashed.hexdigest()[:16]
 
-    def copy_to(self, folder: Path) -> "Model":
+    def copy_files(self, folder: Path) -> "Model":
+        """The copy is not found in its folder until it is `saved`."""
         folder.mkdir(parents=True, exist_ok=True)
         for name in self.files:
             shutil.copyfile(self.folder / name, folder / name)
-        return Model(folder, self.spec).saved()
+        return Model(folder, self.spec)
 
     def saved(self) -> "Model":
         (self.folder / SPEC_FILE).write_text(json.dumps(asdict(self.spec), indent=1) + "\n", encoding="utf-8")

@@ -1,6 +1,10 @@
 """The settings that keep libraries off the network. `import ridgeline` applies them."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 ENVIRONMENT = {
     # Despite its name, this is what keeps Ray on loopback on Linux too.
@@ -18,3 +22,18 @@ RAY_OPTIONS = {"address": "local", "num_gpus": 0, "resources": {"TPU": 0}, "incl
 def apply() -> None:
     """Must run before ray, pyarrow or onnxruntime is imported."""
     os.environ.update(ENVIRONMENT)
+
+
+@contextmanager
+def private_home() -> Iterator[Path]:
+    """A HOME for Ray's processes. Ray asks cloud metadata addresses where it runs unless it finds this file there."""
+    before = dict(os.environ)
+    with TemporaryDirectory(prefix="rl", ignore_cleanup_errors=True) as folder:
+        (Path(folder) / "ray_bootstrap_config.yaml").write_text("{}\n", encoding="utf-8")
+        os.environ.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))  # so that numba keeps its compiled code
+        os.environ["HOME"] = folder
+        try:
+            yield Path(folder)
+        finally:
+            os.environ.clear()
+            os.environ.update(before)

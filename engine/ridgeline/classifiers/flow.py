@@ -9,8 +9,8 @@ from ridgeline.extraction.reader import Reading
 from ridgeline.geometry import as_complex, as_planes, cell_centres, sample, shrink
 from ridgeline.networks import Network
 
-ACROSS = 40
-STEP = 12
+ACROSS = 56
+STEP = 8
 GRID = cell_centres((ACROSS, ACROSS), STEP) - (ACROSS * STEP - 1) / 2 * (1 + 1j)
 
 

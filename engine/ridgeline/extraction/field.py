@@ -14,10 +14,9 @@ MINUTIA_THRESHOLD = 0.2
 RIDGES = slice(0, 4)  # the cell's four quarters, row by row
 FLOW = slice(4, 6)
 DIRECTION = slice(6, 8)  # of a minutia, if one is near
-MASK = 8  # this and the rest are probabilities
+MASK = 8  # this and the next are probabilities
 MINUTIA = 9
-INVERTED = 10
-CHANNELS = 11
+CHANNELS = 10
 
 
 @dataclass(frozen=True)

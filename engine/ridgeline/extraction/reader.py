@@ -1,23 +1,22 @@
-"""Reading the ridges of an image, and refusing one that has none."""
+"""Reading the ridges of an image."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from ridgeline.errors import UnusableError
-from ridgeline.extraction import field
+from ridgeline.extraction import field, frequency
 from ridgeline.extraction.contrast import BLOCK, normalise, pad_to_blocks
-from ridgeline.extraction.frequency import ridge_frequency
-from ridgeline.geometry import DPI
+from ridgeline.geometry import DPI, shrink
 from ridgeline.networks import Network
 
 MOST_MINUTIAE = 120
-LEAST_AREA_MM2 = 12
+LEAST_AREA = 12  # mm²
 LEAST_CONTRAST = 0.12
-SURELY_INVERTED = 0.8
-CLEAR_RIDGES = 0.45
+CLEAR_RIDGES = 0.45  # A full wave is further from zero than this for 70% of its length.
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,25 @@ class Reading:
     origin: tuple[int, int]  # x and y of that part in the whole
     field: field.RidgeField
     frequencies: np.ndarray
+
+    @cached_property
+    def clear_area(self) -> float:
+        """Square millimetres in which ridges can be made out."""
+        return np.count_nonzero(self._clear) / 0.7 * (field.RIDGE_STEP * 25.4 / DPI) ** 2
+
+    @property
+    def usable(self) -> bool:
+        return self.clear_area >= LEAST_AREA
+
+    @property
+    def period(self) -> float:
+        """The mean distance from ridge to ridge, in pixels."""
+        weights = shrink(self._clear.astype(np.float32), frequency.STEP // field.RIDGE_STEP) + 1e-9
+        return float(1 / np.average(self.frequencies, weights=weights))
+
+    @property
+    def _clear(self) -> np.ndarray:
+        return np.abs(self.field.ridges) > CLEAR_RIDGES
 
 
 class RidgeReader:
@@ -42,16 +60,9 @@ class RidgeReader:
         if not width:
             raise UnusableError("the image is blank")
         rows, columns = _blocks(top, height), _blocks(left, width)
-        image, pixels = image[rows, columns], np.ascontiguousarray(pixels[None, None, rows, columns])
-        maps = self._network(pixels)[0]
-        if np.vdot(maps[field.INVERTED], maps[field.MASK]) > SURELY_INVERTED * maps[field.MASK].sum():
-            image, maps = 255 - image, self._network(-pixels)[0]
-        read = field.read_maps(maps)
-        area = np.count_nonzero(np.abs(read.ridges) > CLEAR_RIDGES) * 1.4 * (field.RIDGE_STEP * 25.4 / DPI) ** 2
-        if area < LEAST_AREA_MM2:
-            raise UnusableError(f"only {area:.0f} mm² of ridges can be made out; a print needs {LEAST_AREA_MM2}")
+        read = field.read_maps(self._network(np.ascontiguousarray(pixels[None, None, rows, columns]))[0])
         read = replace(read, minutiae=read.minutiae[:MOST_MINUTIAE])
-        return Reading(image, (columns.start, rows.start), read, ridge_frequency(read.ridges))
+        return Reading(image[rows, columns], (columns.start, rows.start), read, frequency.ridge_frequency(read.ridges))
 
 
 def _blocks(start: int, length: int) -> slice:

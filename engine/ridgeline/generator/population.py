@@ -33,13 +33,13 @@ def generate(seed: int, subjects: Iterable[int], fingers: int, impressions: Iter
     """Prints at 500 dpi of the numbered subjects. Impressions count from 1."""
     impressions = tuple(impressions)
     for subject in subjects:
-        skin_condition = np.random.default_rng((seed, subject)).beta(1.6, 2.4)
+        skin_condition = np.random.default_rng((seed, subject)).beta(2, 2.1)
         for finger in FINGER_ORDER[:fingers]:
             rng = np.random.default_rng((seed, subject, finger))
             pattern = PATTERNS[rng.choice(len(PATTERNS), p=list((RIGHT_HAND if finger <= 5 else LEFT_HAND).values()))]
             skin = grow_skin(rng, pattern)
             for impression in impressions:
                 rng = np.random.default_rng((seed, subject, finger, impression))
-                hardship = float(0.5 * skin_condition + 0.5 * rng.beta(1.2, 1.8))
+                hardship = float(0.5 * skin_condition + 0.5 * rng.beta(1.5, 1.5))
                 image = touch(rng, skin, hardship).image
                 yield GeneratedPrint(f"g{seed}-{subject:07d}", finger, impression, pattern, image)

@@ -107,7 +107,8 @@ def compare_waves(
                 sums[13] += weight * weight * (broad < 0.45)
                 sums[14] += weight * (broad > 0.78)
                 sums[15] += weight * weight
-    sums[8] = abs(sums[8])
+    polarity = np.sign(sums[4])  # One print may be a negative image.
+    sums[2], sums[4], sums[8] = sums[2] * polarity, sums[4] * polarity, abs(sums[8])
     return sums, covered
 
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from ridgeline.kernels import kernel
 
-CANDIDATES = 96
-STRETCH = 0.15  # share of their distance by which two minutiae may move apart or sideways
+CANDIDATES = 80
+STRETCH = 0.22  # share of their distance by which two minutiae may move apart or sideways
 SLACK = 7.0  # pixels, on top of that
 TWIST = 2.4  # larger allows less difference between two pairs' rotations
 LEAST_AGREEMENT = 0.3

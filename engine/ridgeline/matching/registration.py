@@ -7,7 +7,7 @@ import numpy as np
 from ridgeline.kernels import kernel
 
 REACH = 190.0  # pixels over which skin moves together
-STIFFNESS = 0.012  # error in a minutia's position, over the elastic displacement, both as variances
+STIFFNESS = 0.06  # error in a minutia's position, over the elastic displacement, both as variances
 GROWTH_SLACK, GROWTH_STRETCH = 7.0, 0.09
 
 

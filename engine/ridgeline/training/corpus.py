@@ -11,17 +11,18 @@ from ridgeline.errors import UnusableError
 from ridgeline.extraction.reader import Reading, RidgeReader
 from ridgeline.extraction.vectors import local_vectors
 from ridgeline.extraction.waves import wave_map
-from ridgeline.generator.impression import SHAPE
+from ridgeline.generator.impression import ROLLED_SHAPE, SHAPE
 from ridgeline.generator.skin import Skin, grow_skin
 from ridgeline.geometry import positions
 from ridgeline.matching.minutiae import LEAST_MINUTIAE
 from ridgeline.training import loop
-from ridgeline.training.views import LabelledPrint, RealPrint, mishandle, view
+from ridgeline.training.labelled import LabelledPrint
+from ridgeline.training.views import RealPrint, mishandle, slipped, view
 from ridgeline_schemas.patterns import PATTERNS, Pattern
 
 VIEWS_OF_GENERATED = 3
 CONTEXT_SCALE = 40  # The context is held as int8, to fit millions of minutiae in memory.
-GENERATED_SHARES = (0.07, 0.07, 0.28, 0.28, 0.2, 0.09, 0.01)
+GENERATED_SHARES = (0.09, 0.086, 0.255, 0.255, 0.2, 0.11, 0.004)
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,8 @@ def _generated_views(reader: RidgeReader, first_source: int, seed: int, number: 
     rng = np.random.default_rng((seed, 1, number))
     pattern = PATTERNS[rng.choice(len(PATTERNS), p=GENERATED_SHARES)]
     label = LabelledPrint(np.empty(0), str(number), "", pattern)
-    skin = grow_skin(rng, pattern)
-    views = (_damaged(rng, reader, skin, label, first_source + number, False) for _ in range(VIEWS_OF_GENERATED))
+    skin, scale = grow_skin(rng, pattern), rng.uniform(0.8, 1.1)
+    views = (_damaged(rng, reader, skin, label, first_source + number, False, scale) for _ in range(VIEWS_OF_GENERATED))
     return [each for each in views if each]
 
 
@@ -84,11 +85,14 @@ def _damaged(
     label: LabelledPrint,
     number: int,
     mirrored: bool,
+    scale: float = 1,
 ) -> View | None:
-    seen = view(rng, source, SHAPE, 30, rng.random(), mirrored, rng.lognormal(0, 0.025), any_angle=0.1)
+    shape = ROLLED_SHAPE if rng.random() < 0.15 else SHAPE
+    seen = view(rng, source, shape, 30, rng.random(), mirrored, scale * rng.lognormal(0, 0.025), any_angle=0.1)
+    image = slipped(rng, seen.image) if rng.random() < (0.1 if shape == SHAPE else 0.5) else seen.image
     truth = source.minutiae if isinstance(source, Skin) else source.field.minutiae
     try:
-        reading = reader(mishandle(rng, seen.image))
+        reading = reader(mishandle(rng, image))
     except UnusableError:
         return None
     return _view(reading, seen.warp.image_minutiae(truth), label, number, mirrored, False)
@@ -98,7 +102,7 @@ def _view(
     reading: Reading, truth: np.ndarray, label: LabelledPrint, source: int, mirrored: bool, untouched: bool
 ) -> View | None:
     minutiae = reading.field.minutiae
-    if min(len(minutiae), len(truth)) < LEAST_MINUTIAE:
+    if not reading.usable or min(len(minutiae), len(truth)) < LEAST_MINUTIAE:
         return None
     distance = np.abs(positions(minutiae)[:, None] + complex(*reading.origin) - positions(truth))
     distance += 100 * (np.cos(minutiae[:, None, 2] - truth[:, 2]) < 0.8)

@@ -23,6 +23,7 @@ from ridgeline.training.corpus import CONTEXT_SCALE, View
 log = logging.getLogger(__name__)
 
 PAIRS = 2048
+WIDTH = 768
 REAL_SHARE = 0.3
 TEMPERATURE = 0.06
 LEAST_LINKS = 9  # Two impressions' minutiae count as the same only if this many pair up.
@@ -38,15 +39,13 @@ class Projection(nn.Module):
         self.used = set(inputs)
         in_flow = torch.arange(vectors.CONTEXT_VALUES) < vectors.FLOW_VALUES
         self.context_used = nn.Buffer(torch.where(in_flow, float("flow" in inputs), float("neighbours" in inputs)))
-        self.layers = nn.Sequential(
-            nn.Dropout(0.05),
-            nn.Linear(32 * vectors.BLOCKS_ACROSS**2 + vectors.CONTEXT_VALUES, 768),
-            nn.BatchNorm1d(768),
+        inputs_wide = 32 * vectors.BLOCKS_ACROSS**2 + vectors.CONTEXT_VALUES
+        self.early = nn.Sequential(nn.Dropout(0.05), nn.Linear(inputs_wide, WIDTH), nn.BatchNorm1d(WIDTH), nn.ReLU())
+        self.late = nn.Sequential(
+            nn.Linear(WIDTH, WIDTH),
+            nn.BatchNorm1d(WIDTH),
             nn.ReLU(),
-            nn.Linear(768, 768),
-            nn.BatchNorm1d(768),
-            nn.ReLU(),
-            nn.Linear(768, vectors.CODE_VALUES),
+            nn.Linear(WIDTH, vectors.CODE_VALUES),
             nn.BatchNorm1d(vectors.CODE_VALUES, affine=False),
         )
 
@@ -55,8 +54,11 @@ class Projection(nn.Module):
         square = signed * signed
         steep = square * square * square  # Only the highest ranks are ridges; the rest are noise.
         blocks = self.ranks(steep if "ranks" in self.used else 0 * steep)
-        blocks = blocks + self.signs(steep * signed if "signs" in self.used else 0 * steep)
-        return self.layers(torch.cat([blocks.relu().flatten(1), context * self.context_used], 1)).float()
+        signs = self.signs(steep * signed if "signs" in self.used else 0 * steep)
+        # A negative image flips every sign. Adding the results for both polarities gives it the same code.
+        context = context * self.context_used
+        both = torch.cat([torch.cat([each.relu().flatten(1), context], 1) for each in (blocks + signs, blocks - signs)])
+        return self.late(self.early(both).view(2, -1, WIDTH).sum(0)).float()
 
     def loss(self, ranks: torch.Tensor, context: torch.Tensor, fingers: torch.Tensor) -> torch.Tensor:
         """Row i of the first half and row i of the second are one minutia."""
@@ -91,20 +93,21 @@ def fit_projection(
         loop.optimise(network, network.loss, batches, count, 3e-3, decay=0.1)
     templates = [_template(network, view) for view in corpus]
     examples = [_inputs(corpus[i]) for i in rng.integers(len(corpus), size=64)]
-    _fold_normalisation(network)
+    _fold_normalisation(network.early)
+    _fold_normalisation(network.late)
     loop.export(network, examples[0], [0], path)
     loop.quantise(path, ({key: value[:3] for key, value in each.items()} for each in examples), ["Gemm"], [])
     return templates
 
 
-def _fold_normalisation(network: Projection) -> None:
-    for i, layer in enumerate(network.layers):
+def _fold_normalisation(layers: nn.Sequential) -> None:
+    for i, layer in enumerate(layers):
         if isinstance(layer, nn.BatchNorm1d):
             if not layer.affine:
                 layer.weight = nn.Parameter(torch.ones_like(layer.running_var))
                 layer.bias = nn.Parameter(torch.zeros_like(layer.running_var))
-            network.layers[i - 1] = nn.utils.fuse_linear_bn_eval(network.layers[i - 1], layer)
-            network.layers[i] = nn.Identity()
+            layers[i - 1] = nn.utils.fuse_linear_bn_eval(layers[i - 1], layer)
+            layers[i] = nn.Identity()
 
 
 def _inputs(view: View) -> dict[str, np.ndarray]:

@@ -17,6 +17,7 @@ from ridgeline.generator.skin import Skin, grow_skin
 from ridgeline.geometry import blur
 from ridgeline.kernels import kernel
 from ridgeline.training import loop
+from ridgeline.training.layers import convolution, stack
 from ridgeline.training.views import RealPrint, mishandle, not_a_print, true_field, view
 from ridgeline_schemas.patterns import PATTERNS
 
@@ -27,29 +28,16 @@ MINUTIA_SPREAD = 3.6
 TRUST = field.CHANNELS  # Targets have one more channel: how far their labels can be trusted.
 
 
-def _convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Module:
-    padding = (size - stride + 1) // 2
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, size, stride, padding, bias=False), nn.BatchNorm2d(outputs), nn.ReLU()
-    )
-
-
-def _stack(inputs: int, width: int, depth: int, stride: int = 1) -> nn.Module:
-    return nn.Sequential(
-        _convolution(inputs, width, 3, stride), *(_convolution(width, width) for _ in range(depth - 1))
-    )
-
-
 class RidgeNetwork(nn.Module):
     """A U-net over cells of 4, 8 and 16 pixels: (n, 1, h, w) in, (n, field.CHANNELS, h/4, w/4) out."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.fine = nn.Sequential(_convolution(1, 32, 8, 4), _convolution(32, 32))
-        self.middle = _stack(32, 64, 2, stride=2)
-        self.coarse = nn.Sequential(_stack(64, 112, 4, stride=2), _convolution(112, 64, 1))
-        self.middle_up = nn.Sequential(_stack(64, 64, 3), _convolution(64, 128, 1))
-        self.fine_up = _stack(32, 32, 3)
+        self.fine = nn.Sequential(convolution(1, 32, 8, 4), convolution(32, 32))
+        self.middle = stack(32, 64, 2, stride=2)
+        self.coarse = nn.Sequential(stack(64, 112, 4, stride=2), convolution(112, 64, 1))
+        self.middle_up = nn.Sequential(stack(64, 64, 3), convolution(64, 128, 1))
+        self.fine_up = stack(32, 32, 3)
         self.head = nn.Conv2d(32, field.CHANNELS, 1)
         self.head.bias.data[field.MINUTIA] = -4
 
@@ -76,7 +64,6 @@ class RidgeNetwork(nn.Module):
             + 6 * squared[:, field.DIRECTION].sum(1) * skin * near
             + 14 * surprise[:, field.MINUTIA] * skin
             + 0.7 * surprise[:, field.MASK] * trust
-            + 0.1 * surprise[:, field.INVERTED] * skin
         ).mean()
 
 
@@ -112,9 +99,9 @@ def _batch(
         is_real = bool(real) and rng.random() < REAL_SHARE
         source = real[rng.integers(len(real))] if is_real else skins[rng.integers(len(skins))]
         seen = view(
-            rng, source, CROP, 75, rng.random(), rng.random() < 0.5, log_uniform(rng, 0.86, 1.16), any_angle=0.5
+            rng, source, CROP, 75, rng.random(), rng.random() < 0.5, log_uniform(rng, 0.74, 1.18), any_angle=0.5
         )
-        inverted = rng.random() < 0.1
+        inverted = rng.random() < 0.25
         image[0] = normalise(mishandle(rng, seen.image))[0] * (-1 if inverted else 1)
         _paint(target, true_field(source, seen), inverted, is_real)
     return images, targets.astype(np.float16)
@@ -125,7 +112,6 @@ def _paint(target: np.ndarray, truth: field.RidgeField, inverted: bool, is_real:
     target[field.RIDGES] = [ridges[y::2, x::2] for y in (0, 1) for x in (0, 1)]
     target[field.FLOW] = truth.flow.real, truth.flow.imag
     target[field.MASK] = truth.mask
-    target[field.INVERTED] = inverted
     _paint_minutiae(truth.minutiae, target[field.MINUTIA], target[field.DIRECTION])
     if is_real:
         amplitude = np.sqrt(2 * blur((target[field.RIDGES] ** 2).mean(0), 1.3))

@@ -22,23 +22,25 @@ IMPOSTOR_ODDS = 300  # The fit attends most to the scores that about one imposto
 
 
 class Measured(nn.Module):
-    """A small network over sums. It sees their roots and logarithms, since ratios of them matter."""
+    """Linear in some sums and their roots.
 
-    def __init__(self, measures: np.ndarray, width: int) -> None:
+    A network that bends does no better at the error rates that can be measured, and it levels off beyond them, where
+    large galleries need the score to go on growing with the evidence.
+    """
+
+    def __init__(self, measures: np.ndarray) -> None:
         super().__init__()
         expanded = self._expand(torch.from_numpy(measures))
         self.mean, self.scale = nn.Buffer(expanded.mean(0)), nn.Buffer(1 / (expanded.std(0) + 1e-3))
-        self.straight = nn.Linear(expanded.shape[1], 1)
-        self.bent = nn.Sequential(nn.Linear(expanded.shape[1], width), nn.Tanh(), nn.Linear(width, 1))
+        self.weights = nn.Linear(expanded.shape[1], 1)
 
     @staticmethod
     def _expand(measures: torch.Tensor) -> torch.Tensor:
-        return torch.cat([measures.sqrt(), (measures + 1).log()], 1)
+        return torch.cat([measures, measures.sqrt()], 1)
 
     def forward(self, measures: torch.Tensor) -> torch.Tensor:
         with torch.autocast(measures.device.type, enabled=False):
-            inputs = (self._expand(measures) - self.mean) * self.scale
-            return 3 * (self.straight(inputs) + self.bent(inputs))[:, 0]
+            return 3 * self.weights((self._expand(measures) - self.mean) * self.scale)[:, 0]
 
 
 def fit_scorer(
@@ -49,32 +51,31 @@ def fit_scorer(
     seed: int,
     scorer: Path,
     quality: Path,
-) -> np.ndarray:
-    """Write both networks, and return the raw scores of the impostor pairs."""
+) -> None:
+    """Write both networks."""
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
     mated_pairs = _mated(rng, corpus, impostors // 8)
     mated, others = (measure(templates, pairs, order) for pairs in (mated_pairs, _unmated(rng, corpus, impostors)))
     network = fit_score(rng, mated, others)
     loop.export(network, {"measures": mated[:1]}, [0], scorer)
-    mated_scores, impostor_scores = (network(torch.from_numpy(each)).detach().numpy() for each in (mated, others))
+    mated_scores = network(torch.from_numpy(mated)).detach().numpy()
 
     # Quality is the rank that a print's scores against its mates are expected to have among all mated scores.
     rank = np.tile(mated_scores.argsort().argsort() / len(mated), 2).astype(np.float32)
     alone = np.stack([quality_measures(each) for each in templates])[mated_pairs.T.ravel()]
-    predictor = nn.Sequential(Measured(alone, 8), nn.Sigmoid())
+    predictor = nn.Sequential(Measured(alone), nn.Sigmoid())
     steps = min(len(alone) // 20, 1500)
     batches = (
         (torch.from_numpy(alone[i]), torch.from_numpy(rank[i])) for i in rng.integers(len(alone), size=(steps, BATCH))
     )
     loop.optimise(predictor, lambda given, wanted: functional.mse_loss(predictor(given), wanted), batches, steps, 1e-2)
     loop.export(predictor, {"measures": alone[:1]}, [0], quality)
-    return impostor_scores
 
 
-def fit_score(rng: np.random.Generator, mated: np.ndarray, others: np.ndarray, width: int = 32) -> Measured:
+def fit_score(rng: np.random.Generator, mated: np.ndarray, others: np.ndarray) -> Measured:
     """Logistic regression, so that the raw score is a log-likelihood ratio."""
-    network = Measured(np.r_[mated[:5000], others[:20000]], width)
+    network = Measured(np.r_[mated[:5000], others[:20000]])
     steps = min(len(others) // 50, 6000)
     mated_rows, other_rows = (torch.from_numpy(each).to(loop.DEVICE) for each in (mated, others))
 

@@ -7,20 +7,11 @@ import numpy as np
 
 from ridgeline.extraction.field import CELL, RIDGE_STEP, RidgeField
 from ridgeline.generator import damage
-from ridgeline.generator.impression import Impression, contact_patch, press
+from ridgeline.generator.impression import SHAPE, Impression, contact_patch, press
 from ridgeline.generator.noise import Shape, noise, ramp, scatter
 from ridgeline.generator.skin import CENTRE, Skin
 from ridgeline.generator.warp import random_warp
 from ridgeline.geometry import cell_centres, sample, stretch
-from ridgeline_schemas.patterns import Pattern
-
-
-@dataclass(frozen=True)
-class LabelledPrint:
-    image: np.ndarray  # at 500 dpi
-    finger: str
-    group: str  # Fingers of different names are known to be different only within a group.
-    pattern: Pattern | None
 
 
 @dataclass(frozen=True)
@@ -50,7 +41,8 @@ def view(
     angle = rng.uniform(-np.pi, np.pi) if rng.random() < any_angle else rng.normal(0, 0.25)
     distortion = rng.uniform(0.4, 1.4 + 2 * hardship)
     warp = random_warp(rng, shape, middle + scatter(rng, wander), angle, distortion, mirrored, scale)
-    size = complex(rng.uniform(110, 220), rng.uniform(150, 280)) * (1 - 0.45 * hardship * rng.random())
+    size = complex(rng.uniform(110, 220), rng.uniform(150, 280)) * (1 - 0.55 * hardship * rng.random())
+    size *= max(shape[1] / SHAPE[1], 1)  # A wide image is of a rolled finger.
     depth = contact_patch(rng, warp, shape, middle + scatter(rng, 15 + 45 * hardship), size)
     if isinstance(source, Skin):
         return press(rng, source, warp, shape, depth, hardship)
@@ -83,6 +75,13 @@ def mishandle(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
             "u1"
         )
     return image
+
+
+def slipped(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
+    """Patches of ridges in the wrong place, as when a finger slips or touches twice."""
+    turn = cv2.getRotationMatrix2D(rng.uniform(0, image.shape[::-1]).tolist(), rng.normal(0, 30), 1)
+    second = cv2.warpAffine(image, turn, image.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    return np.where(noise(rng, image.shape, rng.uniform(40, 130)) > rng.uniform(0.3, 1.3), second, image)
 
 
 def not_a_print(rng: np.random.Generator, shape: Shape) -> np.ndarray:

@@ -1,0 +1,47 @@
+"""Which prints are compared with which. A finger is a subject and position; positions are hidden from the matcher."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+MOST_IMPOSTOR_PAIRS = 200_000
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """Prints are numbered in the source's order."""
+
+    fingers: np.ndarray  # a number for each print's finger
+    enrolled: np.ndarray  # each finger's first impression
+    probes: np.ndarray  # its others
+
+    @classmethod
+    def of(cls, fingers: Sequence[str], impressions: Sequence[int | None]) -> "Protocol":
+        by_finger = defaultdict(list)
+        for number in sorted(range(len(fingers)), key=lambda n: impressions[n] or 0):
+            by_finger[fingers[number]].append(number)
+        enrolled = np.array(sorted(numbers[0] for numbers in by_finger.values()), int)
+        return cls(
+            np.unique(fingers, return_inverse=True)[1], enrolled, np.setdiff1d(np.arange(len(fingers)), enrolled)
+        )
+
+    def pairs(self) -> np.ndarray:
+        """(n, 2). With two impressions a finger, the second against every first; with more, all against all.
+
+        Every mated pair is there. Of the others, a seeded sample is taken if there are too many.
+        """
+        by_finger = np.split(np.argsort(self.fingers, kind="stable"), np.cumsum(np.bincount(self.fingers))[:-1])
+        mated = np.concatenate([prints[np.c_[np.triu_indices(len(prints), 1)[::-1]]] for prints in by_finger])
+        all_against_all = max(map(len, by_finger)) > 2
+        everything = np.arange(len(self.fingers))
+        first, second = (everything, everything) if all_against_all else (self.probes, self.enrolled)
+        total = len(first) * len(second)
+        drawn = np.random.default_rng(0).choice(
+            total, min(total, MOST_IMPOSTOR_PAIRS * (1 + all_against_all)), replace=False
+        )
+        drawn.sort()
+        others = np.c_[first[drawn // len(second)], second[drawn % len(second)]]
+        keep = self.fingers[others[:, 0]] != self.fingers[others[:, 1]]
+        return np.r_[mated, others[keep & (others[:, 0] > others[:, 1]) if all_against_all else keep]]

@@ -1,0 +1,1 @@
+"""The gallery: immutable segments, named by one manifest."""

@@ -1,0 +1,1 @@
+"""What users give: images, folders, manifests and Parquet shards."""

@@ -1,0 +1,31 @@
+"""Packing prints into Parquet shards."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from ridgeline.errors import UnreadableError
+from ridgeline.inputs.prints import PrintInput
+from ridgeline.inputs.shards import write_shard
+from ridgeline_schemas.results import Rejection, Status
+
+
+def pack(prints: Iterable[PrintInput], folder: Path, shard_rows: int) -> tuple[int, list[Rejection]]:
+    """Images are copied as they are, not decoded. Returns the number of shards, and the rows that could not be read."""
+    rejections = []
+
+    def readable() -> Iterator[PrintInput]:
+        for given in prints:
+            try:
+                yield replace(given, image=given.read())
+            except UnreadableError as error:
+                rejections.append(Rejection(given.source, given.subject, Status.UNREADABLE, str(error)))
+
+    remaining, shards = readable(), 0
+    for shards, first in enumerate(remaining, 1):
+        write_shard(
+            folder / f"prints-{shards:05d}.parquet",
+            itertools.chain([first], itertools.islice(remaining, shard_rows - 1)),
+        )
+    return shards, rejections

@@ -1,0 +1,88 @@
+"""Logs: each run appends immutable Parquet files, and DuckDB reads them as tables.
+
+A DuckDB database file would let only one process in at a time.
+"""
+
+import time
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ridgeline import offline
+from ridgeline.errors import RidgelineError
+from ridgeline.inputs.prints import printable
+from ridgeline_schemas.logs import TABLES
+from ridgeline_schemas.results import Identification
+
+Row = dict[str, Any]
+
+
+class RunLog:
+    """A context manager. The run is listed when it ends, however it ends; what it appends can be read at once."""
+
+    def __init__(self, folder: Path, command: str, sources: Iterable[Path], model: str) -> None:
+        started = datetime.now(UTC).replace(microsecond=0, tzinfo=None)
+        self.run = f"{started:%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
+        self.folder = folder
+        source = " ".join(map(printable, sources))
+        self._description = {"started": started, "command": command, "source": source, "model": model}
+        self._clock = time.perf_counter()
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    def append(self, table: str, rows: Iterable[Row]) -> None:
+        self._write(table, pa.Table.from_pylist([row | {"run": self.run} for row in rows], TABLES[table]))
+
+    def append_columns(self, table: str, columns: Mapping[str, Any]) -> None:
+        count = len(next(iter(columns.values())))
+        self._write(table, pa.table({"run": pa.repeat(self.run, count), **columns}, TABLES[table]))
+
+    def __enter__(self) -> "RunLog":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.append("runs", [self._description | {"seconds": round(time.perf_counter() - self._clock, 3)}])
+
+    def _write(self, name: str, table: pa.Table) -> None:
+        if len(table):
+            path = self.folder / name / f"{self.run}-{uuid.uuid4().hex[:8]}.partial"
+            path.parent.mkdir(exist_ok=True)
+            pq.write_table(table, path)
+            path.replace(path.with_suffix(".parquet"))
+
+
+def search_row(found: Identification) -> Row:
+    best = found.candidates[0] if found.candidates else None
+    return {
+        "probe": found.probe,
+        "status": found.status,
+        "threshold": found.threshold,
+        "best_subject": best and best.subject,
+        "best_score": best and best.score,
+        "share_searched": found.searched.share if found.prints else None,
+        "codes_scanned": found.searched.codes if found.prints else None,
+    } | {f"{stage}_ms": spent for stage, spent in found.milliseconds.items()}
+
+
+class Logs:
+    def __init__(self, folder: Path) -> None:
+        import duckdb  # Only those who read logs wait for it.
+        import pyarrow.dataset
+
+        if not any((folder / name).is_dir() for name in TABLES):
+            raise RidgelineError(f"{folder} holds no logs")
+        self._errors = duckdb.Error
+        self._database = duckdb.connect(config=offline.DUCKDB_CONFIG | {"enable_external_access": False})
+        for name, schema in TABLES.items():
+            files = [str(path) for path in sorted((folder / name).glob("*.parquet"))]
+            self._database.register(name, pyarrow.dataset.dataset(files, schema, "parquet"))
+
+    def query(self, sql: str, parameters: Mapping[str, Any] | Sequence[Any] = ()) -> list[Row]:
+        try:
+            return self._database.execute(sql, parameters).to_arrow_table().to_pylist()
+        except self._errors as error:
+            raise RidgelineError(f"the query failed: {error}") from None

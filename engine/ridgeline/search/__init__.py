@@ -1,0 +1,1 @@
+"""Searching a gallery: route, shortlist, re-rank, decide."""

@@ -1,0 +1,34 @@
+"""Real prints to fit on."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ridgeline.errors import UnreadableError, UnusableError
+from ridgeline.inputs.prints import PrintInput
+from ridgeline.pipeline import rejection
+from ridgeline.inputs.images import decode
+from ridgeline.extraction.resolution import claimed_resolution, to_500_dpi
+from ridgeline_schemas.patterns import Pattern
+from ridgeline_schemas.results import Rejection
+
+
+@dataclass(frozen=True)
+class LabelledPrint:
+    image: np.ndarray  # at 500 dpi
+    finger: str
+    group: str  # Fingers of different names are known to be different only within a group.
+    pattern: Pattern | None
+
+
+def load_labelled(prints: Iterable[PrintInput], group: str) -> tuple[list[LabelledPrint], list[Rejection]]:
+    loaded, rejections = [], []
+    for given in prints:
+        try:
+            image = decode(given.read())
+            pixels = to_500_dpi(image.pixels, claimed_resolution(image, given.dpi).dpi)
+            loaded.append(LabelledPrint(pixels, given.finger_name, group, given.pattern))
+        except (UnreadableError, UnusableError) as error:
+            rejections.append(rejection(given, error))
+    return loaded, rejections

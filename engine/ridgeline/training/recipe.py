@@ -1,0 +1,66 @@
+"""Fitting the parts of a model in order. Each step replaces one part of the model in a folder."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from ridgeline.extraction.reader import RidgeReader
+from ridgeline.matching.minutiae import MinutiaeMatcher
+from ridgeline.training.centroids import fit_centroids
+from ridgeline.training.corpus import View, build_corpus
+from ridgeline.training.flow_classifier import fit_flow_classifier
+from ridgeline.training.labelled import LabelledPrint
+from ridgeline.training.projection import INPUTS, fit_projection
+from ridgeline.training.ridge_network import fit_ridge_network
+from ridgeline.training.scorer import fit_scorer
+
+log = logging.getLogger(__name__)
+
+RIDGES, CLASSIFIER, CENTROIDS = "ridges.onnx", "flow.onnx", "centroids.npy"
+MATCHER = ("projection.onnx", "scorer.onnx", "quality.onnx")
+
+# The amounts of work at effort 1, which the shipped model had.
+RIDGE_STEPS = 18_000
+GENERATED_FINGERS = 16_000
+REAL_VIEWS = 10_000
+PROJECTION_STEPS = 9_000
+IMPOSTOR_PAIRS = 1_500_000
+CLASSIFIER_STEPS = 6_000
+LISTS = 8192
+
+
+@dataclass(frozen=True)
+class Recipe:
+    folder: Path
+    real: Sequence[LabelledPrint]
+    effort: float
+    seed: int
+
+    @cached_property
+    def corpus(self) -> list[View]:
+        generated = self._scaled(GENERATED_FINGERS, 40)
+        views = min(round(self._scaled(REAL_VIEWS, 0) / 2 / max(len(self.real), 1)), 8)
+        log.info("extracting views of %d generated fingers and %d real prints", generated, len(self.real))
+        return build_corpus(RidgeReader(self.folder / RIDGES), self.real, generated, views, self.seed)
+
+    def fit_ridges(self) -> None:
+        images = [each.image for each in self.real]
+        fit_ridge_network(images, self._scaled(RIDGE_STEPS, 5), self.seed, self.folder / RIDGES)
+
+    def fit_classifier(self) -> None:
+        fit_flow_classifier(self.corpus, self._scaled(CLASSIFIER_STEPS, 60), self.seed, self.folder / CLASSIFIER)
+
+    def fit_codes(self, order: float, inputs: Sequence[str] = INPUTS) -> None:
+        """The projection, and all that depends on it: the index's centroids, the score and the quality."""
+        projection, scorer, quality = (self.folder / name for name in MATCHER)
+        templates = fit_projection(self.corpus, self._scaled(PROJECTION_STEPS, 15), self.seed, projection, inputs)
+        bits = np.concatenate([each.codes >= MinutiaeMatcher.levels // 2 for each in templates])
+        np.save(self.folder / CENTROIDS, fit_centroids(bits, min(LISTS, len(bits) // 20), self.seed))
+        fit_scorer(self.corpus, templates, order, self._scaled(IMPOSTOR_PAIRS, 10_000), self.seed, scorer, quality)
+
+    def _scaled(self, amount: int, least: int) -> int:
+        return max(round(amount * self.effort), least)

@@ -1,0 +1,120 @@
+"""What Ridgeline answers. The command line prints these fields as JSON."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from ridgeline_schemas.patterns import Pattern
+
+
+class Status(StrEnum):
+    MATCH = "match"
+    NO_MATCH = "no_match"
+    UNUSABLE = "unusable"  # decoded, but no usable print
+    UNREADABLE = "unreadable"
+
+
+@dataclass(frozen=True)
+class Rejection:
+    source: str
+    subject: str
+    status: Status
+    reason: str
+
+
+@dataclass(frozen=True)
+class IngestReport:
+    enrolled: int = 0
+    already_enrolled: int = 0
+    rejections: tuple[Rejection, ...] = ()
+
+    @property
+    def rejected(self) -> int:
+        return len(self.rejections)
+
+    def counts(self) -> dict[str, int]:
+        return {"enrolled": self.enrolled, "already_enrolled": self.already_enrolled, "rejected": self.rejected}
+
+
+@dataclass(frozen=True)
+class PairScore:
+    """One probe print against one enrolled print. The score is the one that `verify` gives."""
+
+    probe_source: str
+    source: str
+    finger: int  # of the enrolled print
+    score: float
+
+
+@dataclass(frozen=True)
+class Candidate:
+    subject: str
+    score: float
+    match: bool
+    pairs: tuple[PairScore, ...]  # that the score rests on, best first
+
+
+@dataclass(frozen=True)
+class Searched:
+    classes: tuple[Pattern, ...] = ()
+    all_fingers: bool = False
+    share: float = 0  # of the gallery's prints that are filed under those classes
+    codes: int = 0  # scanned in the indexes
+    compared: int = 0  # pairs of prints that got the exact re-rank
+
+
+@dataclass(frozen=True)
+class ProbePrint:
+    source: str
+    finger: int
+    pattern: Pattern
+    quality: int
+    dpi: float
+
+
+@dataclass(frozen=True)
+class Identification:
+    probe: str
+    status: Status
+    reason: str | None = None
+    candidates: tuple[Candidate, ...] = ()  # best first
+    threshold: float | None = None
+    searched: Searched = Searched()
+    prints: tuple[ProbePrint, ...] = ()
+    rejections: tuple[Rejection, ...] = ()  # the probe's prints that were left out
+    milliseconds: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def subject(self) -> str | None:
+        """The best candidate, if it is a match."""
+        return self.candidates[0].subject if self.status is Status.MATCH else None
+
+
+@dataclass(frozen=True)
+class Verification:
+    status: Status
+    reason: str | None
+    score: float | None
+    match: bool
+    threshold: float
+
+
+@dataclass(frozen=True)
+class Classification:
+    probe: str
+    source: str
+    pattern: Pattern | None
+    probabilities: dict[Pattern, float]
+    quality: int | None
+    status: Status | None = None  # only for a print that was refused
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class GalleryInfo:
+    subjects: int
+    fingers: int
+    prints: int
+    segments: int
+    format: int
+    model: str
+    model_digest: str

@@ -1,0 +1,24 @@
+"""The `ridgeline` command. Commands import the engine when they run, so that help comes at once."""
+
+from ridgeline_workers.cli import datasets, demo, enrolment, evaluation, models, searching
+from ridgeline_workers.cli.application import application, run
+
+app = application(
+    "Fingerprint identification: whose finger is this?",
+    demo.demo,
+    enrolment.ingest,
+    searching.identify,
+    searching.verify,
+    searching.classify,
+    searching.inspect,
+    enrolment.info,
+    evaluation.evaluate,
+    evaluation.logs,
+    datasets.generate,
+    datasets.pack,
+    models.train,
+)
+
+
+def main() -> None:
+    run(app)

@@ -1,0 +1,3 @@
+from ridgeline_workers.cli import main
+
+main()

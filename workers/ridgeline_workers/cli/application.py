@@ -1,0 +1,44 @@
+"""What Ridgeline's commands share: exit statuses, and how errors end a run."""
+
+import os
+import sys
+import traceback
+from collections.abc import Callable
+
+import typer
+
+from ridgeline.errors import RidgelineError
+from ridgeline_workers.cli.output import note
+
+SOME_REJECTED = 1
+COULD_NOT_RUN = 2
+
+
+def application(description: str, *commands: Callable[..., None]) -> typer.Typer:
+    app = typer.Typer(
+        help=description,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for command in commands:
+        app.command()(command)
+    return app
+
+
+def run(app: typer.Typer) -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Ridgeline scales by processes, and idle threads spin.
+    try:
+        app()
+    except (RidgelineError, OSError) as error:
+        note(f"error: {error}")
+        sys.exit(COULD_NOT_RUN)
+    except Exception:  # Python's own status for a crash would read as "done, with some input rejected".
+        traceback.print_exc()
+        sys.exit(COULD_NOT_RUN)
+
+
+def finish(rejected: object) -> None:
+    if rejected:
+        raise typer.Exit(SOME_REJECTED)

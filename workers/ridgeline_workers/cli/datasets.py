@@ -1,0 +1,60 @@
+"""Commands that write sets of prints: generate and pack."""
+
+from typing import Annotated
+
+from typer import Option
+
+from ridgeline_workers.cli import options, output
+from ridgeline_workers.cli.application import finish
+
+
+def generate(
+    folder: options.NewFolder,
+    subjects: Annotated[int, Option(min=1)] = 100,
+    fingers: Annotated[int, Option(min=1, max=10, help="Of each subject, index fingers first.")] = 2,
+    impressions: Annotated[int, Option(min=1, help="Of each finger.")] = 2,
+    first_subject: Annotated[int, Option(min=0, help="The number to start at, to add people to an earlier set.")] = 0,
+    first_impression: Annotated[
+        int, Option(min=1, help="The number to start at, for new impressions of the same fingers.")
+    ] = 1,
+    parquet: Annotated[
+        bool, Option("--parquet", help="Write Parquet shards in place of images and manifests.")
+    ] = False,
+    seed: options.Seed = 0,
+    workers: options.Workers = None,
+    as_json: options.Json = False,
+) -> None:
+    """Make up labelled prints."""
+    from ridgeline.generator.output import Order
+    from ridgeline_workers.generation import generate_set
+
+    options.make_new_folder(folder)
+    order = Order(
+        seed,
+        range(first_subject, first_subject + subjects),
+        fingers,
+        range(first_impression, first_impression + impressions),
+    )
+    with output.progress(len(order), "generating") as advance:
+        for done in generate_set(folder, order, parquet, workers):
+            advance(done)
+    output.record({"subjects": subjects, "prints": len(order), "folder": str(folder)}, as_json)
+
+
+def pack(
+    folder: options.NewFolder,
+    sources: options.SourcePaths,
+    dpi: options.Dpi = None,
+    shard_rows: Annotated[int, Option(min=1, help="Prints in a shard.")] = 1000,
+    as_json: options.Json = False,
+) -> None:
+    """Pack images, folders or manifests into Parquet shards in FOLDER."""
+    from ridgeline.inputs import packing
+    from ridgeline.inputs.sources import Sources
+
+    prints = Sources(sources, dpi)
+    options.make_new_folder(folder)
+    shards, rejections = packing.pack(output.track(prints, len(prints), "packing"), folder, shard_rows)
+    output.note_rejections(rejections)
+    output.record({"packed": len(prints) - len(rejections), "rejected": len(rejections), "shards": shards}, as_json)
+    finish(rejections)

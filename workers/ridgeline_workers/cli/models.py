@@ -1,0 +1,57 @@
+"""The command that fits a model."""
+
+import logging
+import sys
+from contextlib import redirect_stdout
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ridgeline.errors import RidgelineError
+from ridgeline_workers.cli import options, output
+from ridgeline_workers.cli.application import finish
+
+
+def train(
+    folder: options.NewFolder,
+    sources: Annotated[
+        list[Path] | None, Argument(metavar="[SOURCE...]", help="Labelled prints, to use beside generated ones.")
+    ] = None,
+    parts: Annotated[str, Option(help="What to fit, of: ridges, classifier, codes, calibration.")] = "classifier,codes",
+    base: Annotated[str, Option(help="The model that gives the other parts.")] = "default",
+    effort: Annotated[
+        float, Option(min=0.001, help="The amount of data and training; the shipped model had 1.")
+    ] = 0.05,
+    order: Annotated[float | None, Option(min=1, max=16, help="The order p of the Minkowski distance.")] = None,
+    dpi: options.Dpi = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Fit a model into FOLDER, which `--model` then selects."""
+    prepare_training()
+    from ridgeline.inputs.sources import Sources
+    from ridgeline.model import Model
+    from ridgeline.training import custom
+    from ridgeline.training.labelled import load_labelled
+
+    chosen, names = Model.find(base), custom.parse_parts(parts)
+    real, rejections = load_labelled(Sources(sources or (), dpi), "own")
+    output.note_rejections(rejections)
+    if sources and not real:
+        raise RidgelineError("none of the labelled prints could be read")
+    options.make_new_folder(folder)
+    with redirect_stdout(sys.stderr):
+        model = custom.train(folder.absolute(), chosen, names, real, effort, order, seed)
+    output.record(
+        {"model": str(folder), "digest": model.digest, "labelled": len(real), "rejected": len(rejections)}, as_json
+    )
+    finish(rejections)
+
+
+def prepare_training() -> None:
+    if not (find_spec("torch") and find_spec("onnx")):
+        raise RidgelineError("training needs torch and onnx: in Ridgeline's folder, run pip install '.[train]'")
+    logging.basicConfig(format="%(message)s", level=logging.ERROR)
+    logging.getLogger("ridgeline").setLevel(logging.INFO)

@@ -1,0 +1,148 @@
+"""Commands that look at prints: identify, verify, classify and inspect."""
+
+import os
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ridgeline.errors import RidgelineError
+from ridgeline_schemas.requests import DEFAULT_FMR, SearchOptions
+from ridgeline_schemas.results import Identification
+from ridgeline_workers.cli import options, output
+from ridgeline_workers.cli.application import finish
+
+ImagePath = Annotated[Path, Argument(metavar="IMAGE", exists=True, dir_okay=False)]
+
+
+def identify(
+    gallery: options.GalleryPath,
+    sources: options.SourcePaths,
+    top: Annotated[int, Option(min=1, help="How many candidates to list.")] = SearchOptions.top,
+    fpir: options.Fpir = SearchOptions.fpir,
+    dpi: options.Dpi = None,
+    all_classes: options.AllClasses = False,
+    exhaustive: options.Exhaustive = False,
+    as_json: options.Json = False,
+) -> None:
+    """Say whose fingers these are. Prints of one subject make one probe."""
+    from ridgeline.gallery.folder import GalleryFolder
+    from ridgeline.gallery.snapshot import Snapshot
+    from ridgeline.inputs.sources import Sources
+    from ridgeline.logs import RunLog, search_row
+    from ridgeline.search.probes import identify_all
+
+    folder, results = GalleryFolder(gallery), []
+    probes = identify_all(Snapshot(folder), Sources(sources, dpi), SearchOptions(top, fpir, all_classes, exhaustive))
+    with ExitStack() as stack:
+        if os.access(folder.logs, os.W_OK):  # A gallery can be searched where it is mounted read-only.
+            log = stack.enter_context(RunLog(folder.logs, "identify", sources, folder.info().model))
+            stack.callback(log.append, "searches", map(search_row, results))
+        for found in output.track(probes, None, "searching"):
+            results.append(found)
+            if as_json:
+                output.json_line(found)
+    if not as_json:
+        rows = (row for found in results for row in _candidate_rows(found))
+        output.table(("probe", "status", "candidate", "score", "match", "note"), rows)
+    finish(any(found.rejections for found in results))
+
+
+def _candidate_rows(found: Identification) -> list[tuple[object, ...]]:
+    remark = "; ".join(filter(None, (found.threshold and f"threshold {found.threshold}", found.reason)))
+    rows = [(each.subject, each.score, "yes" if each.match else "no") for each in found.candidates] or [("", "", "")]
+    return [(found.probe, found.status, *rows[0], remark), *(("", "", *row, "") for row in rows[1:])]
+
+
+def verify(
+    first: ImagePath,
+    second: ImagePath,
+    fmr: Annotated[float, Option(help="The share of pairs of different fingers that may pass.")] = DEFAULT_FMR,
+    dpi: options.Dpi = None,
+    model: options.ModelName = "default",
+    as_json: options.Json = False,
+) -> None:
+    """Say whether two prints are of one finger."""
+    from ridgeline import api
+
+    result = api.verify(first, second, dpi, fmr=fmr, model=model)
+    output.record(vars(result), as_json)
+    finish(result.score is None)
+
+
+def classify(
+    sources: options.SourcePaths,
+    dpi: options.Dpi = None,
+    model: options.ModelName = "default",
+    as_json: options.Json = False,
+) -> None:
+    """Give each print's pattern class and quality."""
+    from ridgeline.inputs.sources import Sources
+    from ridgeline.model import Model
+    from ridgeline.pipeline import pipeline_for
+
+    prints, pipeline, results = Sources(sources, dpi), pipeline_for(Model.find(model)), []
+    for given in output.track(prints, len(prints), "classifying"):
+        results.append(pipeline.classify(given))
+        if as_json:
+            output.json_line(results[-1])
+    if not as_json:
+        rows = (
+            (
+                each.probe,
+                each.pattern or each.status,
+                output.percent(max(each.probabilities.values(), default=None)),
+                each.quality,
+                each.reason or each.source,
+            )
+            for each in results
+        )
+        output.table(("probe", "pattern", "probability", "quality", "source or reason"), rows)
+    finish(any(each.reason for each in results))
+
+
+def inspect(
+    first: ImagePath,
+    second: Annotated[Path | None, Argument(metavar="[IMAGE]", exists=True, dir_okay=False)] = None,
+    out: Annotated[
+        Path | None, Option("--out", "--output", "-o", help="The PNG to write. By default, a new file here.")
+    ] = None,
+    dpi: options.Dpi = None,
+    model: options.ModelName = "default",
+    as_json: options.Json = False,
+) -> None:
+    """Draw a print's mask, flow, class and minutiae, or two prints' paired minutiae, as a PNG."""
+    from ridgeline import drawing
+    from ridgeline.errors import UnreadableError, UnusableError
+    from ridgeline.inputs.images import encode
+    from ridgeline.inputs.prints import from_file, parse_dpi
+    from ridgeline.model import Model
+    from ridgeline.pipeline import pipeline_for, rejection
+    from ridgeline.timing import Stopwatch
+
+    paths, pipeline, seen = [first, *filter(None, [second])], pipeline_for(Model.find(model)), []
+    out = out or Path("-".join(path.stem for path in paths) + ".inspect.png")
+    if out.exists() and any(out.samefile(path) for path in paths):
+        raise RidgelineError(f"{out} is the print itself; name another file to write")
+    for given in (from_file(path, parse_dpi(dpi)) for path in paths):
+        try:
+            seen.append(pipeline.examine(given, Stopwatch()))
+        except (UnreadableError, UnusableError) as error:
+            output.record(vars(rejection(given, error)), as_json)
+            finish(True)
+    templates, features = [features.template for _, features in seen], seen[0][1]
+    fields: dict[str, object]
+    if second:
+        score, pairs = pipeline.score(*templates), pipeline.matcher.compare(*templates)[1]
+        picture, fields = drawing.draw_pair(seen[0], seen[1], pairs, score), {"score": score, "pairs": len(pairs)}
+    else:
+        picture = drawing.draw_print(*seen[0])
+        fields = {
+            "pattern": features.pattern,
+            "minutiae": len(templates[0].anchors),
+            "quality": features.quality,
+            "dpi": features.dpi,
+        }
+    out.write_bytes(encode(picture[..., ::-1]))
+    output.record({"picture": str(out)} | fields, as_json)
