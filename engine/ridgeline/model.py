@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 
 from ridgeline.errors import RidgelineError
-from ridgeline_schemas.model import ModelSpec
+from ridgeline_schemas.model import CalibrationSpec, ModelSpec
 
 SPEC_FILE = "model.json"
 BUILT_IN = Path(__file__).parent / "models"
@@ -29,12 +29,13 @@ class Model:
         path = built_in.get(name) if isinstance(name, str) else None
         path = path or Path(name) / SPEC_FILE
         try:
-            return cls(path.parent.resolve(), ModelSpec(**json.loads(path.read_bytes())))
+            stored = json.loads(path.read_bytes())
+            return cls(path.parent.resolve(), ModelSpec(**stored | {"calibration": CalibrationSpec(**stored["calibration"])}))
         except (FileNotFoundError, NotADirectoryError):
             raise RidgelineError(
                 f"{name} is neither a built-in model ({', '.join(sorted(built_in))}) nor a folder with {SPEC_FILE}"
             ) from None
-        except (ValueError, TypeError) as error:
+        except (ValueError, KeyError, TypeError) as error:
             raise RidgelineError(f"{path} does not describe a model: {error}") from None
 
     @property

@@ -1,6 +1,7 @@
 """The settings that keep libraries off the network. `import ridgeline` applies them."""
 
 import os
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,7 +32,7 @@ def private_home() -> Iterator[Path]:
     with TemporaryDirectory(prefix="rl", ignore_cleanup_errors=True) as folder:
         (Path(folder) / "ray_bootstrap_config.yaml").write_text("{}\n", encoding="utf-8")
         os.environ.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))  # so that numba keeps its compiled code
-        os.environ["HOME"] = folder
+        os.environ |= {"HOME": folder, "RAY_AUTH_TOKEN": secrets.token_hex(32)}
         try:
             yield Path(folder)
         finally:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ridgeline import classifiers, matching
-from ridgeline.calibration import calibrated, decibels
+from ridgeline.calibration import Calibration, decibels
 from ridgeline.errors import UnreadableError, UnusableError
 from ridgeline.extraction.reader import LEAST_AREA, Reading, RidgeReader
 from ridgeline.extraction.resolution import read_to_scale
@@ -44,7 +44,7 @@ class Pipeline:
         self.reader = RidgeReader(folder / spec.ridges)
         self.classifier = classifiers.KINDS[spec.classifier](*(folder / name for name in spec.classifier_files))
         self.matcher = matching.KINDS[spec.matcher](spec.order, *(folder / name for name in spec.matcher_files))
-        self._calibration = np.array(spec.calibration)
+        self._calibration = Calibration(spec.calibration)
         self.centroids = np.load(folder / spec.centroids)
 
     def extract(self, given: PrintInput, stopwatch: Stopwatch | None = None) -> Features | Rejection:
@@ -58,18 +58,20 @@ class Pipeline:
             image = decode(given.read())
         with stopwatch.stage("extract"):
             reading, resolution = read_to_scale(self.reader, image, given.dpi)
-            if not reading.usable:
-                raise UnusableError(
-                    f"only {reading.clear_area:.0f} mm² of ridges can be made out; a print needs {LEAST_AREA}"
-                )
-            template = self.matcher.template(reading)
+            template = self.template(reading)
             probabilities, quality = self.classifier(reading), self.matcher.quality(template)
         return reading, Features(
             given.source, given.finger, template, probabilities, quality, resolution.dpi, resolution.origin
         )
 
+    def template(self, reading: Reading) -> Template:
+        if not reading.usable:
+            raise UnusableError(f"only {int(reading.clear_area)} mm² of ridges can be made out; a print needs {LEAST_AREA}")
+        return self.matcher.template(reading)
+
     def score(self, first: Template, second: Template) -> float:
-        return calibrated(self.matcher.compare(first, second)[0], self._calibration)
+        comparison = self.matcher.compare(first, second)
+        return round(float(self._calibration.score(comparison.raw, comparison.conditions)), 2)
 
     def bits(self, template: Template) -> np.ndarray:
         """Each code as packed bits for the index: whether a value is in the upper half of its range."""

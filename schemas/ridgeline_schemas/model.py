@@ -4,6 +4,13 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
+class CalibrationSpec:
+    start: list[float]  # of the strangers' tail: a constant, then a weight for each of a pair's conditions
+    widening: list[float]  # of that tail, as a logarithm; likewise
+    knots: list[list[float]]  # rising [level, score]; the last slope goes on for ever
+
+
+@dataclass(frozen=True)
 class ModelSpec:
     name: str
     ridges: str  # the ridge network
@@ -13,4 +20,4 @@ class ModelSpec:
     matcher_files: list[str]
     order: float  # of the Minkowski distance
     centroids: str  # of the inverted index
-    calibration: list[list[float]]  # rising [raw score, score] knots; the last slope goes on for ever
+    calibration: CalibrationSpec

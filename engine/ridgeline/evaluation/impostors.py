@@ -1,40 +1,45 @@
 """Raw scores between different fingers, to calibrate on."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from ridgeline.errors import UnusableError
 from ridgeline.generator.population import generate
 from ridgeline.pipeline import Pipeline
-from ridgeline.template import Template
 
-MOST_PAIRS = 400_000
 STRANGERS_SEED = 1_000_003  # added to a seed, to keep these prints apart from those that users generate
 
 
-def templates_of(pipeline: Pipeline, prints: Iterable[tuple[np.ndarray, str]]) -> tuple[list[Template], list[str]]:
-    """From (image at 500 dpi, finger) to the usable ones' templates and fingers."""
-    templates, fingers = [], []
-    for image, finger in prints:
+@dataclass(frozen=True)
+class Impostors:
+    prints: np.ndarray  # (n, 2) indexes of the prints compared
+    raw: np.ndarray
+    conditions: np.ndarray
+
+    def __getitem__(self, rows: np.ndarray) -> "Impostors":
+        return Impostors(self.prints[rows], self.raw[rows], self.conditions[rows])
+
+
+def compare_strangers(pipeline: Pipeline, prints: Sequence[tuple[np.ndarray, str]], most: int = 200_000) -> Impostors:
+    """`prints` are (image at 500 dpi, finger). Of too many pairs, a seeded sample is taken."""
+    templates = {}
+    for number, (image, _) in enumerate(prints):
         try:
-            if (reading := pipeline.reader(image)).usable:
-                templates.append(pipeline.matcher.template(reading))
-                fingers.append(finger)
+            templates[number] = pipeline.template(pipeline.reader(image))
         except UnusableError:
             continue
-    return templates, fingers
+    count = len(prints)
+    drawn = np.sort(np.random.default_rng(0).choice(count**2, min(count**2, 2 * most), replace=False))
+    pairs = [
+        (i, j)
+        for i, j in np.c_[np.divmod(drawn, count)].tolist()
+        if i < j and i in templates and j in templates and prints[i][1] != prints[j][1]
+    ]
+    compared = [pipeline.matcher.compare(templates[i], templates[j])[:2] for i, j in pairs]
+    return Impostors(np.array(pairs), np.array([each[0] for each in compared]), np.array([each[1] for each in compared]))
 
 
-def impostor_scores(pipeline: Pipeline, templates: Sequence[Template], fingers: Sequence[str]) -> np.ndarray:
-    count = len(templates)
-    drawn = np.random.default_rng(0).choice(count**2, min(count**2, 2 * MOST_PAIRS), replace=False)
-    pairs = (
-        (i, j) for i, j in zip(*np.divmod(np.sort(drawn), count), strict=True) if i < j and fingers[i] != fingers[j]
-    )
-    return np.array([pipeline.matcher.compare(templates[i], templates[j])[0] for i, j in pairs])
-
-
-def generated_impostor_scores(pipeline: Pipeline, fingers: int, seed: int) -> np.ndarray:
-    made = generate(STRANGERS_SEED + seed, range(fingers), 1, (1,))
-    return impostor_scores(pipeline, *templates_of(pipeline, ((each.image, each.subject) for each in made)))
+def generated_prints(fingers: int, seed: int) -> list[tuple[np.ndarray, str]]:
+    return [(each.image, each.subject) for each in generate(STRANGERS_SEED + seed, range(fingers), 1, (1,))]

@@ -19,7 +19,10 @@ from ridgeline.inputs.prints import MOST_DPI
 LEAST_SIDE, MOST_SIDE = 48, 4000  # pixels at 500 dpi
 LEAST_HEADER_DPI = 301  # Image editors write 1, 72, 96 or 300 whatever the image is.
 USUAL_PERIODS = (6, 11.3)  # pixels at 500 dpi; outside these, the image is read at the other resolution too
-POSSIBLE_PERIODS = (6.4, 12.6)
+# The other resolution wins if the ridges are as clear there, over enough area, and this far apart. The widest real
+# ridges reach 7 at half size, so less than that counts only in an image too large for one finger at 500 dpi.
+CONVINCING_PERIODS, CONVINCING_AREA = (7.2, 11.5), 50
+LARGE_SIDE, LARGE_PERIOD = 700, 6.3
 
 _TILE, _TILES = 64, 16
 _WINDOW = np.outer(*[np.hanning(_TILE + 2)[1:-1]] * 2).astype(np.float32)
@@ -63,8 +66,9 @@ def read_to_scale(reader: RidgeReader, image: Decoded, stated: float | None) -> 
         other = reader(to_500_dpi(image.pixels, claimed.dpi * factor))
     except UnusableError:
         return reading, claimed
-    clearer = other.clear_area * factor**2 > 0.93 * reading.clear_area
-    if not (clearer and other.usable and POSSIBLE_PERIODS[0] <= other.period <= POSSIBLE_PERIODS[1]):
+    least = LARGE_PERIOD if not stated and max(pixels.shape) > LARGE_SIDE else CONVINCING_PERIODS[0]
+    clear = other.clear_area > max(0.93 * reading.clear_area / factor**2, CONVINCING_AREA)
+    if not (clear and least <= other.period <= CONVINCING_PERIODS[1]):
         return reading, claimed
     if not stated and round(claimed.dpi * factor / DPI, 1) in (1, 2):
         return other, Resolution(claimed.dpi * factor, "ridges")

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from typing import Protocol
 
-import numpy as np
-
 from ridgeline.extraction.reader import Reading
+from ridgeline.matching.comparison import Comparison
 from ridgeline.matching.minutiae import MinutiaeMatcher
 from ridgeline.template import Template
 
@@ -20,8 +19,7 @@ class Matcher(Protocol):
     def quality(self, template: Template) -> int:
         """From 0 to 100."""
 
-    def compare(self, first: Template, second: Template) -> tuple[float, np.ndarray]:
-        """The raw score, higher for more alike and the same either way round, and (k, 2) paired anchors."""
+    def compare(self, first: Template, second: Template) -> Comparison: ...
 
 
 KINDS: dict[str, Callable[..., Matcher]] = {"minutiae": MinutiaeMatcher}

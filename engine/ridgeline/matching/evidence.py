@@ -21,6 +21,7 @@ MEASURES = PAIRING_MEASURES + overlap.MEASURES
 @dataclass(frozen=True)
 class Evidence:
     measures: np.ndarray  # float32 (MEASURES,), none negative
+    conditions: np.ndarray  # logarithms of how large and clear the prints and their overlap are
     pairs: np.ndarray  # (k, 2) indexes of paired minutiae, in the order in which the templates were given
 
 
@@ -28,7 +29,7 @@ def gather(first: Template, second: Template, order: float) -> Evidence:
     """The same whichever template comes first: the smaller is always laid on the larger."""
     if (len(first.stored), first.stored) > (len(second.stored), second.stored):
         swapped = gather(second, first, order)
-        return Evidence(swapped.measures, swapped.pairs[:, ::-1])
+        return Evidence(swapped.measures, swapped.conditions, swapped.pairs[:, ::-1])
     similarity = 1 - minkowski(first.codes, second.codes, order) * _inverse_chance_distance(order)
     seeds, agreement = pair_up(similarity, first.anchors, second.anchors)
     registration = register(first.anchors, second.anchors, seeds, agreement)
@@ -49,7 +50,8 @@ def gather(first: Template, second: Template, order: float) -> Evidence:
         second.waves,
         covered,
     )
-    return Evidence(np.maximum(np.concatenate((minutiae, ridges)), 0), pairs)
+    conditions = np.concatenate((_sizes(first.anchors, first.waves), _sizes(second.anchors, second.waves), np.log(ridges[:2] + 50)))
+    return Evidence(np.maximum(np.concatenate((minutiae, ridges)), 0), conditions, pairs)
 
 
 @cache
@@ -57,6 +59,15 @@ def _inverse_chance_distance(order: float) -> np.float32:
     """So that unrelated codes have similarity 0, and equal ones 1."""
     levels = np.arange(1 << CODE_BITS)
     return np.float32(np.mean(np.abs(levels[:, None] - levels) ** order) ** (-1 / order))
+
+
+@kernel
+def _sizes(minutiae: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    count, strength = 0, 0
+    for cell in cells.ravel():
+        count += cell > 0
+        strength += cell >> waves.STRENGTH_SHIFT
+    return np.log(np.array((len(minutiae) + 5.0, minutiae[:, 3].sum() + 3.0, count + 50.0, strength / 7 + 50.0)))
 
 
 @kernel

@@ -7,6 +7,7 @@ import numpy as np
 from ridgeline.errors import UnusableError
 from ridgeline.extraction import vectors, waves
 from ridgeline.extraction.reader import Reading
+from ridgeline.matching.comparison import Comparison
 from ridgeline.matching.evidence import gather
 from ridgeline.networks import Network
 from ridgeline.template import Template
@@ -42,6 +43,6 @@ class MinutiaeMatcher:
     def quality(self, template: Template) -> int:
         return round(100 * self._quality(quality_measures(template)[None]).item())
 
-    def compare(self, first: Template, second: Template) -> tuple[float, np.ndarray]:
+    def compare(self, first: Template, second: Template) -> Comparison:
         evidence = gather(first, second, self._order)
-        return self._scorer(evidence.measures[None]).item(), evidence.pairs
+        return Comparison(self._scorer(evidence.measures[None]).item(), evidence.conditions, evidence.pairs)

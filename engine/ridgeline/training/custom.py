@@ -4,12 +4,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ridgeline.calibration import fit_calibration
 from ridgeline.errors import RidgelineError
-from ridgeline.evaluation.impostors import generated_impostor_scores, impostor_scores, templates_of
+from ridgeline.evaluation.impostors import compare_strangers, generated_prints
 from ridgeline.model import Model
 from ridgeline.pipeline import Pipeline
 from ridgeline.training import recipe
+from ridgeline.training.calibrate import fit_calibration
 from ridgeline.training.labelled import LabelledPrint
 
 PARTS = ("ridges", "classifier", "codes", "calibration")
@@ -45,10 +45,9 @@ def train(
         steps.fit_codes(spec.order)
         spec = replace(spec, matcher="minutiae", matcher_files=list(recipe.MATCHER), centroids=recipe.CENTROIDS)
     if set(parts) != {"classifier"} or spec.order != base.spec.order:
-        pipeline = Pipeline(Model(folder, spec))
         if len({each.finger for each in real}) >= LEAST_REAL_FINGERS:
-            scores = impostor_scores(pipeline, *templates_of(pipeline, ((each.image, each.finger) for each in real)))
+            prints = [(each.image, each.finger) for each in real]
         else:
-            scores = generated_impostor_scores(pipeline, max(round(1500 * effort**0.5), 60), seed)
-        spec = replace(spec, calibration=fit_calibration(scores))
+            prints = generated_prints(max(round(1500 * effort**0.5), 60), seed)
+        spec = replace(spec, calibration=fit_calibration([compare_strangers(Pipeline(Model(folder, spec)), prints)]))
     return Model(folder, spec).saved()

@@ -134,7 +134,7 @@ def inspect(
     templates, features = [features.template for _, features in seen], seen[0][1]
     fields: dict[str, object]
     if second:
-        score, pairs = pipeline.score(*templates), pipeline.matcher.compare(*templates)[1]
+        score, pairs = pipeline.score(*templates), pipeline.matcher.compare(*templates).pairs
         picture, fields = drawing.draw_pair(seen[0], seen[1], pairs, score), {"score": score, "pairs": len(pairs)}
     else:
         picture = drawing.draw_print(*seen[0])
