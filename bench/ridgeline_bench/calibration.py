@@ -55,14 +55,18 @@ def left_out_fpirs(everyone: list[Strangers]) -> list[Row]:
     for _ in range(SPLITS):
         halves = [(rng.permutation(each.people.max() + 1) % 2)[each.people] for each in everyone]
         for half in (0, 1):
-            fitted = [each.impostors[(side[each.impostors.prints] == half).all(1)] for each, side in zip(everyone, halves, strict=True)]
+            fitted = [
+                each.impostors[(side[each.impostors.prints] == half).all(1)]
+                for each, side in zip(everyone, halves, strict=True)
+            ]
             calibration = Calibration(fit_calibration(fitted))
             for each, side in zip(everyone, halves, strict=True):
                 margins[each.name].append(_margins(calibration, each, side != half))
     found = {name: np.concatenate(parts) for name, parts in margins.items()}
     found["all"] = np.concatenate(list(found.values()))
     return [
-        {"set": name, "searches": len(each)} | {f"asked {fpir}": round(float(share), 4) for fpir, share in zip(FPIRS, (each >= 0).mean(0), strict=True)}
+        {"set": name, "searches": len(each)}
+        | {f"asked {fpir}": round(float(share), 4) for fpir, share in zip(FPIRS, (each >= 0).mean(0), strict=True)}
         for name, each in found.items()
     ]
 

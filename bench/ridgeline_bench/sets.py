@@ -12,5 +12,7 @@ MEASURE = (*HEADLINE, "upek", "sd4-binarised")
 
 def open_set(data: Path, name: str, manifest: str = "manifest.csv") -> Sources:
     if not (data / name / manifest).exists():
-        raise RidgelineError(f"{data / name / manifest} does not exist; docs/model-card.md lists the sets that are needed")
+        raise RidgelineError(
+            f"{data / name / manifest} does not exist; docs/model-card.md lists the sets that are needed"
+        )
     return Sources([data / name / manifest])

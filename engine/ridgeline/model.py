@@ -30,7 +30,9 @@ class Model:
         path = path or Path(name) / SPEC_FILE
         try:
             stored = json.loads(path.read_bytes())
-            return cls(path.parent.resolve(), ModelSpec(**stored | {"calibration": CalibrationSpec(**stored["calibration"])}))
+            return cls(
+                path.parent.resolve(), ModelSpec(**stored | {"calibration": CalibrationSpec(**stored["calibration"])})
+            )
         except (FileNotFoundError, NotADirectoryError):
             raise RidgelineError(
                 f"{name} is neither a built-in model ({', '.join(sorted(built_in))}) nor a folder with {SPEC_FILE}"

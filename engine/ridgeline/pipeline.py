@@ -66,7 +66,9 @@ class Pipeline:
 
     def template(self, reading: Reading) -> Template:
         if not reading.usable:
-            raise UnusableError(f"only {int(reading.clear_area)} mm² of ridges can be made out; a print needs {LEAST_AREA}")
+            raise UnusableError(
+                f"only {int(reading.clear_area)} mm² of ridges can be made out; a print needs {LEAST_AREA}"
+            )
         return self.matcher.template(reading)
 
     def score(self, first: Template, second: Template) -> float:

@@ -24,7 +24,7 @@ RECORDS = pa.schema(
     ]
 )
 IMAGES = pa.schema([("print_id", pa.binary(16)), ("image", pa.large_binary())])
-TEMPLATES = pa.schema([("template", pa.large_binary())])
+TEMPLATES = pa.schema([("template", pa.large_binary()), ("crc32", pa.uint32())])
 DELETIONS = pa.schema([("row", pa.uint32())])
 
 # An entry's id in a FAISS file packs these, from the low bit up, so that a hit can vote with no further look-up.

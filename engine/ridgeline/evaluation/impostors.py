@@ -38,7 +38,9 @@ def compare_strangers(pipeline: Pipeline, prints: Sequence[tuple[np.ndarray, str
         if i < j and i in templates and j in templates and prints[i][1] != prints[j][1]
     ]
     compared = [pipeline.matcher.compare(templates[i], templates[j])[:2] for i, j in pairs]
-    return Impostors(np.array(pairs), np.array([each[0] for each in compared]), np.array([each[1] for each in compared]))
+    return Impostors(
+        np.array(pairs), np.array([each[0] for each in compared]), np.array([each[1] for each in compared])
+    )
 
 
 def generated_prints(fingers: int, seed: int) -> list[tuple[np.ndarray, str]]:

@@ -14,7 +14,8 @@ RESAMPLES = 2000
 
 _CURVE = """
 WITH counts AS (
-    SELECT score, count_if(mated) AS mates, count_if(NOT mated) AS others FROM comparisons WHERE run = $run GROUP BY score
+    SELECT score, count_if(mated) AS mates, count_if(NOT mated) AS others
+    FROM comparisons WHERE run = $run GROUP BY score
 ), curve AS (  -- the rates if only scores above this one are accepted
     SELECT score,
         1 - sum(others) OVER (ORDER BY score) / sum(others) OVER () AS fmr,
@@ -25,7 +26,8 @@ WITH counts AS (
 _EER = f"""{_CURVE}
 SELECT arg_min((fmr + fnmr) / 2, abs(fmr - fnmr)) AS eer FROM curve"""
 _MISSES_BY_FINGER = f"""{_CURVE}
-SELECT count(*) AS pairs, count_if(c.score <= (SELECT min(score) FROM curve WHERE fmr <= $fmr + 1e-12))::BIGINT AS misses
+SELECT count(*) AS pairs,
+    count_if(c.score <= (SELECT min(score) FROM curve WHERE fmr <= $fmr + 1e-12))::BIGINT AS misses
 FROM comparisons c JOIN prints p ON (p.run, p.print) = (c.run, c.probe)
 WHERE c.run = $run AND mated GROUP BY finger ORDER BY finger"""
 _COUNTS = """
@@ -44,7 +46,10 @@ FROM searches WHERE run = $run"""
 _FNIR = """
 WITH own AS (SELECT * FROM searches WHERE run = $run),
 ranked AS (SELECT stranger_score, cume_dist() OVER (ORDER BY stranger_score) AS below FROM own),
-bars AS (SELECT fpir, min(stranger_score) AS bar FROM ranked, unnest($fpirs) AS asked(fpir) WHERE 1 - below <= fpir + 1e-12 GROUP BY fpir)
+bars AS (
+    SELECT fpir, min(stranger_score) AS bar FROM ranked, unnest($fpirs) AS asked(fpir)
+    WHERE 1 - below <= fpir + 1e-12 GROUP BY fpir
+)
 SELECT fpir, avg(coalesce(mate_score <= bar, true)::INT) AS fnir FROM own, bars GROUP BY fpir ORDER BY fpir DESC"""
 _CONFUSION = """
 SELECT true_pattern, coalesce(pattern, 'rejected') AS pattern, count(*) AS prints
@@ -85,7 +90,7 @@ def metrics(logs: Logs, run: str) -> dict[str, Any]:
 
 
 def fnmr(logs: Logs, run: str, fmr: float) -> Row:
-    """With a 95% interval from resampling fingers at a fixed threshold, since one finger's pairs are not independent."""
+    """With a 95% interval from resampling fingers at a fixed threshold: one finger's pairs are not independent."""
     by_finger = logs.query(_MISSES_BY_FINGER, {"run": run, "fmr": fmr})
     misses, pairs = (np.array([row[name] for row in by_finger]) for name in ("misses", "pairs"))
     rng = np.random.default_rng(0)

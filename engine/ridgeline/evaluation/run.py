@@ -116,7 +116,7 @@ def _print_row(number: int, each: Examined) -> Row:
 
 
 def _search(snapshot: Snapshot, probe: Examined, options: SearchOptions) -> Row:
-    """Searches twice. The second covers all classes, as a stranger's would, and so shows what a stranger would score."""
+    """Searches twice. The second covers all classes, as a stranger's would, so it shows what a stranger would score."""
     finger, options = probe.given.finger_name, replace(options, top=RANKS)
     wide = identify(snapshot, finger, [probe.found], replace(options, all_classes=True), Stopwatch())
     found = identify(snapshot, probe.given.source, [probe.found], options, probe.stopwatch)

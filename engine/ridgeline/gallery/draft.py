@@ -3,6 +3,7 @@
 import hashlib
 import json
 import uuid
+import zlib
 from datetime import UTC, datetime
 from typing import Any
 
@@ -73,7 +74,7 @@ class Draft:
         records = pa.Table.from_pylist(self._records, RECORDS)
         pq.write_table(records, self._folder / segment.RECORDS_FILE, write_page_checksum=True)
         with pa.ipc.new_file(self._folder / segment.TEMPLATES_FILE, TEMPLATES) as writer:
-            writer.write_table(pa.table([self._templates], schema=TEMPLATES))
+            writer.write_table(pa.table([self._templates, list(map(zlib.crc32, self._templates))], schema=TEMPLATES))
         for filed, entries in self._entries.items():
             bits, ids = map(np.concatenate, zip(*entries, strict=True))
             write_index(self._folder / segment.index_file(PATTERNS[filed]), bits, ids, self._pipeline.centroids)

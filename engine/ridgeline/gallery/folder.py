@@ -63,7 +63,7 @@ class GalleryFolder:
 
     def model(self, manifest: Manifest) -> Model:
         model = Model.find(self.path / "models" / manifest.model)
-        if model.digest != manifest.model:
+        if not all((model.folder / name).exists() for name in model.files) or model.digest != manifest.model:
             raise GalleryError(f"{model.folder} is damaged: its files are not those that the gallery was made with")
         return model
 

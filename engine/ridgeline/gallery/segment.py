@@ -1,6 +1,8 @@
 """Reading one segment."""
 
 import hashlib
+import json
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -11,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ridgeline.errors import GalleryError
+from ridgeline.gallery.files import checksum
 from ridgeline.gallery.index import ClassIndex
 from ridgeline.template import Template
 from ridgeline_schemas.manifest import SegmentEntry
@@ -75,11 +78,17 @@ class Segment:
         return [row for i in np.flatnonzero(ends > starts) for row in order[starts[i] : ends[i]].tolist()]
 
     def template(self, row: int) -> Template:
-        return Template.load(self._templates[row].as_py())
+        templates, crcs = self._templates
+        stored = templates[row].as_py()
+        if zlib.crc32(stored) != crcs[row].as_py():
+            raise GalleryError(f"{self.folder / TEMPLATES_FILE} is damaged in row {row}")
+        return Template.load(stored)
 
     def index(self, pattern: Pattern) -> ClassIndex:
         if pattern not in self._indexes:
             with self._reading(index_file(pattern)) as path:
+                if checksum(path) != json.loads((self.folder / CHECKSUMS_FILE).read_bytes())[path.name]:
+                    raise ValueError("its checksum is wrong")
                 self._indexes[pattern] = ClassIndex(path)
         return self._indexes[pattern]
 
@@ -90,9 +99,11 @@ class Segment:
         return order, self.subject_keys[order]
 
     @cached_property
-    def _templates(self) -> pa.ChunkedArray:
+    def _templates(self) -> list[pa.ChunkedArray]:
         with self._reading(TEMPLATES_FILE) as path, pa.memory_map(str(path)) as mapped:
-            return pa.ipc.open_file(mapped).read_all()["template"]
+            table = pa.ipc.open_file(mapped).read_all()
+            table.validate(full=True)
+            return table.columns
 
     def _read(self, file: str, column: str) -> pa.Array:
         with self._reading(file) as path, pq.ParquetFile(path, page_checksum_verification=True) as opened:
@@ -102,5 +113,5 @@ class Segment:
     def _reading(self, file: str) -> Iterator[Path]:
         try:
             yield self.folder / file
-        except (OSError, RuntimeError, pa.ArrowException) as error:
+        except (OSError, RuntimeError, ValueError, KeyError, pa.ArrowException) as error:
             raise GalleryError(f"{self.folder / file} is missing or damaged: {error}") from None

@@ -50,5 +50,5 @@ def _find_header(path: Path, text: str) -> tuple[list[str], Iterator[tuple[int, 
 
 
 def _numbered_rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
     return ((reader.line_num, cells) for cells in reader)

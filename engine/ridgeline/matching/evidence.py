@@ -50,7 +50,9 @@ def gather(first: Template, second: Template, order: float) -> Evidence:
         second.waves,
         covered,
     )
-    conditions = np.concatenate((_sizes(first.anchors, first.waves), _sizes(second.anchors, second.waves), np.log(ridges[:2] + 50)))
+    conditions = np.concatenate(
+        (_sizes(first.anchors, first.waves), _sizes(second.anchors, second.waves), np.log(ridges[:2] + 50))
+    )
     return Evidence(np.maximum(np.concatenate((minutiae, ridges)), 0), conditions, pairs)
 
 

@@ -13,7 +13,7 @@ LEAST_AGREEMENT = 0.3
 
 @kernel
 def pair_up(similarity: np.ndarray, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Returns (k, 2) indexes into the two lists of minutiae, k >= 1, and each pair's agreement with the rest, 0 to 1."""
+    """Returns (k, 2) indexes into the two sets of minutiae, k > 0, and each pair's agreement with the rest, 0 to 1."""
     pairs, likeness = _most_alike(similarity)
     agreement, nearness = _agreement(pairs, first, second)
     count = len(pairs)

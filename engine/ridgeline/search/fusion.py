@@ -29,8 +29,8 @@ def fuse(pairs: Sequence[Pair], probe_fingers: int, positions: Sequence[int]) ->
     """`positions` has one entry for each of the subject's prints. Returns the score, and which pairs it rests on.
 
     With one print on each side the score is the pair's. Otherwise the best j pairs of distinct fingers are combined by
-    Fisher's method, less a charge for the ways in which chance could have picked them, and the best j is taken. So a bad
-    finger is simply left out, and each repeat of a finger is paid for as one more try.
+    Fisher's method, less a charge for the ways in which chance could have picked them, and the best j is taken. So a
+    bad finger is simply left out, and each repeat of a finger is paid for as one more try.
     """
     repeats = Counter(positions)
     charged = [pair.score - 10 * math.log10(repeats[pair.position]) for pair in pairs]

@@ -15,8 +15,8 @@ from ridgeline.kernels import kernel
 from ridgeline.pipeline import Features
 from ridgeline_schemas.patterns import PATTERNS, Pattern
 
-LISTS = ((2_000, 96), (20_000, 48), (200_000, 16), (1_000_000, 8))  # (prints, lists to scan for each code)
-RADII = ((200, 0.41), (20_000, 0.35), (1_000_000, 0.3))  # (prints, radius as a share of a code's bits)
+LISTS = ((500, 128), (20_000, 32), (200_000, 16), (1_000_000, 8))  # (prints, lists to scan for each code)
+RADII = ((200, 0.38), (20_000, 0.35), (1_000_000, 0.3))  # (prints, radius as a share of a code's bits)
 HITS_A_CODE = 100
 PRINTS_A_SUBJECT = 4  # so that one subject's many impressions cannot crowd out the rest
 
@@ -98,7 +98,7 @@ def _nearest(code: np.ndarray, distance: np.ndarray, codes: int, radius: int) ->
 def _vote(
     owner: np.ndarray, code: np.ndarray, weights: np.ndarray, poses: np.ndarray, anchors: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each run of one owner, the most weight that agrees with any one of its hits. Whole numbers add up alike in any order."""
+    """For each owner, the most weight that agrees with any one of its hits. Whole numbers sum alike in any order."""
     owners, votes, count, start = np.empty(len(owner), np.int64), np.empty(len(owner), np.int64), 0, 0
     turns = np.exp(1j * (poses[:, 2] - anchors[:, 2][code]))
     while start < len(owner):

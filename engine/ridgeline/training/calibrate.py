@@ -14,7 +14,9 @@ from ridgeline_schemas.model import CalibrationSpec
 LEAST_PAIRS = 500
 TAIL_PAIRS = 30  # The table follows the data for as long as this many pairs lie above.
 TAIL_SHARES = (0.01, 0.003, 0.001, 0.0003)
-MARGIN = 1.2  # Past the data, the tail is taken to be this much longer than it looks: to err that way only costs misses.
+MARGIN = (
+    1.2  # Past the data, the tail is taken to be this much longer than it looks: to err that way only costs misses.
+)
 CAUTION = 1.0  # decibels off each score, since people outside a calibration reach a little higher than those in it
 STEPS = 400
 
@@ -35,7 +37,9 @@ def fit_calibration(sets: Sequence[Impostors]) -> CalibrationSpec:
     scores -= CAUTION * np.minimum(scores / 10, 1)
     highest = np.sort(levels)[-min(10 * TAIL_PAIRS, len(raw) // 10) :]
     tenfold = MARGIN * math.log(10) * np.mean(highest[1:] - highest[0]) + 1e-5
-    return CalibrationSpec(start, widening, np.c_[np.r_[knots, knots[-1] + tenfold], np.r_[scores, scores[-1] + 10]].round(6).tolist())
+    return CalibrationSpec(
+        start, widening, np.c_[np.r_[knots, knots[-1] + tenfold], np.r_[scores, scores[-1] + 10]].round(6).tolist()
+    )
 
 
 def _fit_tail(raw: np.ndarray, conditions: np.ndarray, weights: np.ndarray) -> tuple[list[float], list[float]]:
@@ -45,7 +49,12 @@ def _fit_tail(raw: np.ndarray, conditions: np.ndarray, weights: np.ndarray) -> t
     mean, spread = conditions.mean(0), conditions.std(0) + 1e-6
     given, scores, weight, shares = (
         torch.tensor(each, dtype=torch.float32)
-        for each in (np.c_[np.ones(len(raw)), (conditions - mean) / spread], raw, weights, np.array(TAIL_SHARES)[:, None])
+        for each in (
+            np.c_[np.ones(len(raw)), (conditions - mean) / spread],
+            raw,
+            weights,
+            np.array(TAIL_SHARES)[:, None],
+        )
     )
     tail, tenfold = torch.zeros(2, given.shape[1]), torch.tensor(math.log(10))
     tail[0, 0], tail[1, 0] = float(np.quantile(raw, 1 - TAIL_SHARES[0])), 0.01

@@ -12,7 +12,7 @@ from torch import nn
 from torch.nn import functional
 
 from ridgeline.classifiers.flow import ACROSS, GRID, STEP, flow_planes
-from ridgeline.generator.flow import random_flow
+from ridgeline.generator.flow import FingerFlow, random_flow
 from ridgeline.generator.noise import noise, ramp, scatter
 from ridgeline.geometry import as_complex, as_planes, blur, sample
 from ridgeline.training import loop
@@ -25,6 +25,9 @@ log = logging.getLogger(__name__)
 BATCH = 192
 SHARES = {"made up": 0.6, "extracted": 0.25, "real": 0.15}
 SURE = 0.75  # A real finger without a label gets the class that its impressions, on average, give at least this.
+LEAST_TENT, SMALL_LOOP = 6, 36  # pixels from core to delta
+SMALL_LOOP_SHARE = 0.12
+MOST_EXTRACTED = 9000
 _SIDES = {Pattern.LEFT_LOOP: Pattern.RIGHT_LOOP, Pattern.RIGHT_LOOP: Pattern.LEFT_LOOP}
 
 Example = tuple[np.ndarray, Pattern]
@@ -54,7 +57,7 @@ def fit_flow_classifier(corpus: Sequence[View], steps: int, seed: int, path: Pat
     made_up = [each for part in loop.collect(partial(_made_up, seed), max(steps // 25, 2)) for each in part]
     pools = {
         "made up": made_up,
-        "extracted": [(view.flow, view.pattern) for view in corpus if view.pattern and not view.group],
+        "extracted": [(view.flow, view.pattern) for view in corpus if view.pattern and not view.group][:MOST_EXTRACTED],
         "real": [_example(view, view.pattern) for view in corpus if view.pattern and view.group],
     }
     for stage, share in enumerate((0.5, 0.5)):
@@ -95,7 +98,7 @@ def _made_up(seed: int, number: int) -> list[Example]:
     rng = np.random.default_rng((seed, 3, number))
     examples = []
     for index in rng.choice(len(PATTERNS), 250, p=GENERATED_SHARES):
-        angle = random_flow(rng, PATTERNS[index]).doubled_angle(GRID + scatter(rng, 30) + 20j)
+        angle = _telling_flow(rng, PATTERNS[index]).doubled_angle(GRID + scatter(rng, 30) + 20j)
         angle += noise(rng, GRID.shape, rng.uniform(4, 13)) * rng.uniform(0.03, 0.25)
         flow = as_complex(blur(as_planes(np.exp(1j * angle)), rng.uniform(0.4, 1.1)))
         size = rng.uniform(0.7, 1.7)
@@ -104,6 +107,17 @@ def _made_up(seed: int, number: int) -> list[Example]:
             ((flow * ramp((1 - radius + 0.06 * noise(rng, GRID.shape, 7)) * 15)).astype(np.complex64), PATTERNS[index])
         )
     return examples
+
+
+def _telling_flow(rng: np.random.Generator, pattern: Pattern) -> FingerFlow:
+    """Small loops are the hard ones, so they come more often. A tent under a ridge high cannot be told from an arch."""
+    least, most = (LEAST_TENT, np.inf) if pattern is Pattern.TENTED_ARCH else (0, np.inf)
+    if pattern in _SIDES and rng.random() < SMALL_LOOP_SHARE:
+        most = SMALL_LOOP
+    while True:
+        flow = random_flow(rng, pattern)
+        if len(flow.cores) != 1 or least <= abs(flow.cores[0] - flow.deltas[0]) <= most:
+            return flow
 
 
 def _batch(pools: dict[str, list[Example]], key: tuple[int, int], number: int) -> tuple[np.ndarray, np.ndarray]:

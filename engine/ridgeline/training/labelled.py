@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ridgeline.errors import UnreadableError, UnusableError
+from ridgeline.extraction.resolution import claimed_resolution, to_500_dpi
+from ridgeline.inputs.images import decode
 from ridgeline.inputs.prints import PrintInput
 from ridgeline.pipeline import rejection
-from ridgeline.inputs.images import decode
-from ridgeline.extraction.resolution import claimed_resolution, to_500_dpi
 from ridgeline_schemas.patterns import Pattern
 from ridgeline_schemas.results import Rejection
 

@@ -32,7 +32,7 @@ def view(
     scale: float,
     any_angle: float,
 ) -> Impression:
-    """`wander` is how far, in pixels, the view's middle tends to lie from the print's; `any_angle` the chance of any rotation."""
+    """`wander` is how far, in pixels, the view tends to lie off centre; `any_angle` is the chance of any rotation."""
     if isinstance(source, Skin):
         middle = CENTRE
     else:

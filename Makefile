@@ -1,0 +1,41 @@
+# Each target sets up its own environment in .venv, from the versions pinned in constraints.txt.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo install test lint install-all lock
+
+demo: install
+	$(BIN)/ridgeline demo
+
+install: .venv/installed
+
+test: .venv/installed-dev
+	$(BIN)/pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Adds torch, for `ridgeline train` and its tests, and nbis-py, for the benchmarks.
+install-all: .venv/installed-all
+
+# Needs uv.
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate pyproject.toml -o constraints.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[dev]'
+	touch $@ .venv/installed
+
+.venv/installed-all: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[dev,train,bench]'
+	touch $@ .venv/installed-dev .venv/installed

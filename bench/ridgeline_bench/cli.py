@@ -1,0 +1,104 @@
+"""The `ridgeline-bench` command."""
+
+import sys
+from collections.abc import Iterable
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from ridgeline.model import Model
+from ridgeline_workers.cli import options, output
+from ridgeline_workers.cli.application import application, run
+from ridgeline_workers.cli.models import prepare_training
+
+Data = Annotated[
+    Path, Argument(metavar="DATA", exists=True, file_okay=False, help="The folder that holds the public sets.")
+]
+
+
+def accuracy(
+    data: Data,
+    model: options.ModelName = "default",
+    logs: options.LogsPath = options.DEFAULT_LOGS,
+    as_json: options.Json = False,
+) -> None:
+    """FNMR at FMR 0.1% on each measure set, beside the peers'."""
+    from ridgeline_bench import accuracy
+
+    _show(accuracy.accuracy(data, Model.find(model), logs), as_json)
+
+
+def decisions(data: Data, model: options.ModelName = "default", as_json: options.Json = False) -> None:
+    """Searches of minex with one finger and with several, at the default FPIR."""
+    from ridgeline_bench import decisions
+
+    _show(decisions.decisions(data, Model.find(model)), as_json)
+
+
+def strangers(data: Data, model: options.ModelName = "default", as_json: options.Json = False) -> None:
+    """The FPIR observed on real people who are left out of the calibration."""
+    prepare_training()
+    from ridgeline_bench import calibration
+
+    _show(calibration.left_out_fpirs(calibration.strangers_of(Model.find(model), data)), as_json)
+
+
+def extraction(data: Data, model: options.ModelName = "default", as_json: options.Json = False) -> None:
+    """Time from image to template on one core, beside nbis-py's."""
+    from ridgeline_bench import peer
+
+    _show(peer.extraction_speed(data, Model.find(model)), as_json)
+
+
+def generator(data: Data, model: options.ModelName = "default", as_json: options.Json = False) -> None:
+    """How hard generated prints are, and how high they score against real ones."""
+    from ridgeline_bench import peer
+
+    _show(peer.generator_realism(data, Model.find(model)), as_json)
+
+
+def ablation(data: Data, steps: Annotated[int, Option(min=2)] = 200, as_json: options.Json = False) -> None:
+    """What each input to the codes contributes."""
+    prepare_training()
+    from ridgeline_bench import ablation
+
+    _show(ablation.ablation(data, Model.find(), steps), as_json)
+
+
+def fit(
+    data: Data,
+    folder: Annotated[Path, Argument(help="Where the model goes. A stopped run goes on from what is there.")],
+    effort: Annotated[float, Option(min=0.001, help="The amount of data and training; the shipped model had 1.")] = 1,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Rebuild the default model from the fit sets and generated prints."""
+    prepare_training()
+    from ridgeline_bench import fitting
+
+    with redirect_stdout(sys.stderr):
+        model = fitting.fit_default(folder.absolute(), data, effort, seed)
+    output.record({"model": str(folder), "digest": model.digest}, as_json)
+
+
+def _show(rows: Iterable[dict[str, Any]], as_json: bool) -> None:
+    with redirect_stdout(sys.stderr):  # Libraries print as they work.
+        measured = list(output.track(rows, None, "rows measured"))
+    output.records(measured, as_json)
+
+
+def main() -> None:
+    run(
+        application(
+            "Measure Ridgeline, and rebuild its model.",
+            accuracy,
+            decisions,
+            strangers,
+            extraction,
+            generator,
+            ablation,
+            fit,
+        )
+    )

@@ -1,0 +1,21 @@
+import ridgeline
+
+
+def test_minex_is_identified_with_one_finger_and_with_several(command, real_data):
+    rows = {row["probe"]: row for row in command("decisions", real_data, "--json", program="ridgeline-bench").lines}
+    one = rows["one finger"]
+    assert one["rank1"] >= max(0.965 * 198, rows["one finger, --exhaustive"]["rank1"] - 2)
+    assert one["match"] >= max(0.91 * 198, rows["one finger, --all-classes"]["match"])
+    assert one["codes_scanned"] <= rows["one finger, --all-classes"]["codes_scanned"] / 2
+    assert rows["two fingers"]["match"] >= 97 and rows["two fingers, hands swapped"]["match"] >= 97
+    assert rows["all fingers"]["match"] == 25
+    assert sum(row["wrong_match"] for row in rows.values()) == 0
+
+
+def test_misses_are_under_half_the_best_open_matchers(command, real_data):
+    mean = command("accuracy", real_data, "--json", program="ridgeline-bench").lines[-1]
+    assert mean["fnmr"] <= mean["leader+sourceafis"] / 2
+
+
+def test_nists_images_of_no_print_are_unusable(real_data):
+    assert [ridgeline.classify(path).status for path in (real_data / "not-prints").iterdir()] == ["unusable"] * 4

@@ -1,0 +1,90 @@
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ridgeline
+from ridgeline.generator.impression import touch
+from ridgeline.generator.skin import grow_skin
+from ridgeline.inputs.images import encode
+from ridgeline.model import Model
+from ridgeline.pipeline import pipeline_for
+from ridgeline_schemas.patterns import PATTERNS
+
+FINGERS = 60
+
+
+@pytest.fixture(scope="session")
+def fingers():
+    """Two fairly clean impressions of each of 60 generated fingers. Finger n has the class PATTERNS[n % 6]."""
+    rng = np.random.default_rng(11)
+    skins = (grow_skin(rng, PATTERNS[n % 6]) for n in range(FINGERS))
+    return [(touch(rng, skin, 0.15).image, touch(rng, skin, 0.15).image) for skin in skins]
+
+
+@pytest.fixture(scope="session")
+def labelled(fingers, tmp_path_factory):
+    """The first 50 fingers as files, with enrol.csv, probe.csv and all.csv. Finger n is the subject 'nnn'."""
+    folder = tmp_path_factory.mktemp("labelled")
+    lines = {1: [], 2: []}
+    for n, images in enumerate(fingers[:50]):
+        for impression, image in enumerate(images, 1):
+            (folder / f"{n:03d}_{impression}.png").write_bytes(encode(image))
+            lines[impression].append(f"{n:03d}_{impression}.png,{n:03d},{PATTERNS[n % 6]}\n")
+    for name, rows in (("enrol", lines[1]), ("probe", lines[2]), ("all", lines[1] + lines[2])):
+        (folder / f"{name}.csv").write_text("path,subject,pattern\n" + "".join(rows))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def gallery_path(labelled, tmp_path_factory):
+    """Holds enrol.csv, which is too many prints to be searched without the index. Tests must not enrol into it."""
+    path = tmp_path_factory.mktemp("enrolled") / "gallery"
+    assert ridgeline.Gallery(path).ingest(labelled / "enrol.csv").enrolled == 50
+    return path
+
+
+@pytest.fixture(scope="session")
+def gallery(gallery_path):
+    return ridgeline.Gallery(gallery_path)
+
+
+@pytest.fixture(scope="session")
+def pipeline():
+    return pipeline_for(Model.find())
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(os.environ.get("RIDGELINE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not (folder / "minex").is_dir():
+        pytest.skip("needs the public sets of real prints; set RIDGELINE_DATA to their folder")
+    return folder
+
+
+@dataclass
+class Ran:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def lines(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Runs an installed command in the test's own folder."""
+
+    def run(*arguments, program="ridgeline", under=()):
+        line = [*under, Path(sys.executable).with_name(program), *arguments]
+        done = subprocess.run(list(map(str, line)), capture_output=True, text=True, cwd=tmp_path, timeout=500)
+        return Ran(done.returncode, done.stdout, done.stderr)
+
+    return run
