@@ -58,7 +58,9 @@ def _paired_minutiae(pipeline: Pipeline, data: Path) -> tuple[list[tuple], list[
         *(load_labelled(sets.open_set(data, "minex", name), "")[0] for name in ("enrol.csv", "probe.csv"))
     ):
         by_finger[each.finger].append(each.image)
-    enrolled, probes, truth, rows = [], [], [], np.zeros(2, int)
+    enrolled: list[tuple] = []
+    probes: list[tuple] = []
+    truth, rows = [], np.zeros(2, int)
     for images in by_finger.values():
         try:
             readings = [pipeline.reader(image) for image in reversed(images)]

@@ -19,7 +19,7 @@ def accuracy(data: Path, model: Model, logs: Path) -> Iterator[Row]:
     with (data / "peers.csv").open(encoding="utf-8") as file:
         peers = {(row["set"], row["peer"]): float(row["fnmr_pct_at_fmr_0.1pct"]) for row in csv.DictReader(file)}
     names = list(dict.fromkeys(peer for _, peer in peers))
-    rows = []
+    rows: list[Row] = []
     for name in sets.MEASURE:
         with RunLog(logs, "evaluate", [data / name], model.spec.name) as log:
             evaluate(sets.open_set(data, name), model, SearchOptions(), log)

@@ -67,11 +67,20 @@ def ablation(data: Data, steps: Annotated[int, Option(min=2)] = 200, as_json: op
     _show(ablation.ablation(data, Model.find(), steps), as_json)
 
 
+def papers(data: Data, logs: options.LogsPath = options.DEFAULT_LOGS, as_json: options.Json = False) -> None:
+    """Repeat the three papers' experiments: the paper's figure, ours for its method, and our default's."""
+    from ridgeline_bench import papers
+
+    for title, rows in papers.tables(data, logs):
+        output.records([{"table": title} | row for row in rows] if as_json else rows, as_json, title)
+
+
 def fit(
     data: Data,
     folder: Annotated[Path, Argument(help="Where the model goes. A stopped run goes on from what is there.")],
     effort: Annotated[float, Option(min=0.001, help="The amount of data and training; the shipped model had 1.")] = 1,
     seed: options.Seed = 0,
+    papers: Annotated[bool, Option("--papers", help="Rebuild the papers' model instead.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Rebuild the default model from the fit sets and generated prints."""
@@ -79,7 +88,7 @@ def fit(
     from ridgeline_bench import fitting
 
     with redirect_stdout(sys.stderr):
-        model = fitting.fit_default(folder.absolute(), data, effort, seed)
+        model = (fitting.fit_papers if papers else fitting.fit_default)(folder.absolute(), data, effort, seed)
     output.record({"model": str(folder), "digest": model.digest}, as_json)
 
 
@@ -99,6 +108,7 @@ def main() -> None:
             extraction,
             generator,
             ablation,
+            papers,
             fit,
         )
     )

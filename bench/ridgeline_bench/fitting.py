@@ -1,8 +1,14 @@
 """Rebuilding the shipped model."""
 
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
+from ridgeline.classifiers.centred import Settings
+from ridgeline.extraction.ordinal import BLOCK, RANKS
+from ridgeline.matching.whole_print import SIDE
 from ridgeline.model import Model
 from ridgeline.training import recipe
 from ridgeline.training.calibrate import fit_calibration
@@ -24,8 +30,18 @@ def fit_default(folder: Path, data: Path, effort: float, seed: int) -> Model:
     if not (folder / recipe.MATCHER[-1]).exists():
         steps.fit_codes(spec.order)
     if not (folder / recipe.CLASSIFIER).exists():
-        steps.fit_classifier()
+        steps.fit_classifier(spec.classifier, Settings())
     return calibrated(Model(folder, spec), data).saved()
+
+
+def fit_papers(folder: Path, data: Path, effort: float, seed: int) -> Model:
+    """The papers' model. It takes the default's ridge network, to find cores and to refuse what is not a print."""
+    model = Model.find("papers")
+    folder.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(model.folder / model.spec.ridges, folder / model.spec.ridges)
+    recipe.Recipe(folder, [], effort, seed).fit_classifier(model.spec.classifier, Settings(seed=seed))
+    np.save(folder / model.spec.centroids, np.zeros((1, (SIDE // BLOCK) ** 2 * RANKS // 8), np.uint8))  # a single list
+    return calibrated(Model(folder, model.spec), data).saved()
 
 
 def calibrated(model: Model, data: Path) -> Model:

@@ -33,7 +33,7 @@ class Gallery:
         self._model = None if model is None else Model.find(model)
         self._snapshot: Snapshot | None = None
         if self._folder.exists():
-            self._folder.create(self._model)
+            self._folder.require(self._model)
 
     def enrol(self, subject: str, image: Image, finger: Finger = 0, dpi: float | None = None) -> bool:
         """Returns False if this very print was enrolled already. Raises UnreadableError or UnusableError."""

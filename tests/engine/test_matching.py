@@ -23,10 +23,10 @@ def test_mates_match_with_the_same_score_either_way_round(fingers):
         assert ridgeline.verify(first, second).score == ridgeline.verify(second, first).score
 
 
-def test_strangers_reach_a_score_about_as_often_as_it_says(fingers, pipeline):
+def test_strangers_reach_a_score_no_more_often_than_it_says(fingers, pipeline):
     templates = [pipeline.template(pipeline.reader(images[0])) for images in fingers]
     scores = np.array([pipeline.score(*pair) for pair in itertools.combinations(templates, 2)])
-    assert 0.02 < np.mean(scores >= 10) < 0.2
+    assert 0.005 < np.mean(scores >= 10) < 0.15
     assert np.mean(scores >= 20) < 0.02
     assert scores.max() < 50
 

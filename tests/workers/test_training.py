@@ -14,3 +14,13 @@ def test_a_trained_model_identifies_and_cannot_be_mixed_with_another(command, la
     assert found["rank1"] >= 0.9 and found["class_accuracy"]["four_classes"] > 0.5
     refused = command("ingest", gallery_path, pair[0], "--model", "mine")
     assert refused.status == 2 and "another model" in refused.err
+
+
+def test_a_papers_classifier_fitted_on_a_users_labels_routes_a_gallery(command, labelled):
+    assert command("train", "mine", labelled / "enrol.csv", "--classifier", "direction-neuro-fuzzy").status == 0
+    ours, default = (
+        command("classify", labelled / "probe.csv", "--json", "--model", name).lines for name in ("mine", "default")
+    )
+    assert "twin_loop" in {line["pattern"] for line in default} - {line["pattern"] for line in ours}
+    [found] = command("evaluate", labelled / "all.csv", "--model", "mine", "--json").lines
+    assert found["rank1"] == 1 and found["share_searched"] < 1

@@ -70,7 +70,9 @@ def evaluate(
     log.append("prints", (_print_row(number, each) for number, each in enumerate(prints)))
     if len(protocol.probes):
         pairs = protocol.pairs()
-        scores = [_score(pipeline, prints[i].found, prints[j].found) for i, j in track(pairs, len(pairs), "comparing")]
+        scores = [
+            score_pair(pipeline, prints[i].found, prints[j].found) for i, j in track(pairs, len(pairs), "comparing")
+        ]
         mated = protocol.fingers[pairs[:, 0]] == protocol.fingers[pairs[:, 1]]
         log.append_columns(
             "comparisons", {"probe": pairs[:, 0], "enrolled": pairs[:, 1], "mated": mated, "score": np.array(scores)}
@@ -97,7 +99,7 @@ def enrol_by_finger(folder: GalleryFolder, model: Model, prints: Sequence[Examin
     return snapshot.latest()
 
 
-def _score(pipeline: Pipeline, first: Features | Rejection, second: Features | Rejection) -> float:
+def score_pair(pipeline: Pipeline, first: Features | Rejection, second: Features | Rejection) -> float:
     if isinstance(first, Features) and isinstance(second, Features):
         return pipeline.score(first.template, second.template)
     return REFUSED

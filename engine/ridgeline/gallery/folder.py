@@ -73,10 +73,15 @@ class GalleryFolder:
         return GalleryInfo(*counts, manifest.format, self.model(manifest).spec.name, manifest.model)
 
     def create(self, model: Model | None) -> None:
-        """Make the gallery unless it exists. A `model` that is given must be an existing gallery's."""
+        """Make the gallery unless it exists."""
         if not self.exists():
             self._initialise(model or Model.find())
-        if model and model.digest != self.manifest().model:
+        self.require(model)
+
+    def require(self, model: Model | None) -> None:
+        """That the gallery can be read and, if a model is given, was made with it."""
+        own = self.manifest().model
+        if model and model.digest != own:
             raise GalleryError(
                 f"{self.path} was made with another model ({self.info().model}); codes of two models cannot be compared"
             )

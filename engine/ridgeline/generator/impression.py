@@ -22,15 +22,12 @@ class Impression:
     visible: np.ndarray  # float32 per pixel, 1 where the skin shows
 
 
-def touch(rng: np.random.Generator, skin: Skin, hardship: float, rolled: bool = False) -> Impression:
-    """A whole capture, placed and damaged at random."""
-    shape = ROLLED_SHAPE if rolled else SHAPE
+def touch(rng: np.random.Generator, skin: Skin, hardship: float, tilt: float = 0.2) -> Impression:
+    """A whole capture, placed and damaged at random. `tilt` is the spread of its rotation."""
     pad = CENTRE + scatter(rng, 16 + 42 * hardship)
-    warp = random_warp(rng, shape, pad + scatter(rng, 14), rng.normal(0, 0.2), 0.7 + 1.8 * hardship * rng.random())
-    size = complex(rng.uniform(135, 185), rng.uniform(185, 250)) * (
-        1.4 if rolled else 1 - 0.4 * hardship * rng.random()
-    )
-    return press(rng, skin, warp, shape, contact_patch(rng, warp, shape, pad, size), hardship)
+    warp = random_warp(rng, SHAPE, pad + scatter(rng, 14), rng.normal(0, tilt), 0.7 + 1.8 * hardship * rng.random())
+    size = complex(rng.uniform(135, 185), rng.uniform(185, 250)) * (1 - 0.4 * hardship * rng.random())
+    return press(rng, skin, warp, SHAPE, contact_patch(rng, warp, SHAPE, pad, size), hardship)
 
 
 def contact_patch(rng: np.random.Generator, warp: Warp, shape: Shape, pad: complex, half_size: complex) -> np.ndarray:

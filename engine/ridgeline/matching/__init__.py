@@ -6,6 +6,7 @@ from typing import Protocol
 from ridgeline.extraction.reader import Reading
 from ridgeline.matching.comparison import Comparison
 from ridgeline.matching.minutiae import MinutiaeMatcher
+from ridgeline.matching.whole_print import WholePrintMatcher
 from ridgeline.template import Template
 
 
@@ -22,4 +23,4 @@ class Matcher(Protocol):
     def compare(self, first: Template, second: Template) -> Comparison: ...
 
 
-KINDS: dict[str, Callable[..., Matcher]] = {"minutiae": MinutiaeMatcher}
+KINDS: dict[str, Callable[..., Matcher]] = {"minutiae": MinutiaeMatcher, "whole-print": WholePrintMatcher}

@@ -106,7 +106,9 @@ def _pairing_measures(
         sums[10] += abs(registration.turn * complex(first[i, 0], first[i, 1]) + registration.shift - target) / 4
     # A sure minutia with no partner, where the other print is clear, speaks against a match.
     for i in range(len(first)):
-        lone_first[i] *= (_at(second_waves, landed[0][i], landed[1][i]) >> waves.STRENGTH_SHIFT) / (waves.STRENGTHS - 1)
+        lone_first[i] *= (int(_at(second_waves, landed[0][i], landed[1][i])) >> waves.STRENGTH_SHIFT) / (
+            waves.STRENGTHS - 1
+        )
     for j in range(len(second)):
         lone_second[j] *= _at(covered, second[j, 0], second[j, 1])
     sums[11] = lone_first.sum() + lone_second.sum()

@@ -1,53 +1,54 @@
 """`ridgeline train`: a user's model, made by fitting parts of another again."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import dataclass, replace
 
+from ridgeline import classifiers
+from ridgeline.classifiers.centred import Settings
 from ridgeline.errors import RidgelineError
 from ridgeline.evaluation.impostors import compare_strangers, generated_prints
 from ridgeline.model import Model
 from ridgeline.pipeline import Pipeline
 from ridgeline.training import recipe
 from ridgeline.training.calibrate import fit_calibration
-from ridgeline.training.labelled import LabelledPrint
 
 PARTS = ("ridges", "classifier", "codes", "calibration")
 LEAST_REAL_FINGERS = 100  # to calibrate on; with fewer, generated strangers stand in
 
 
-def parse_parts(text: str) -> set[str]:
-    parts = {name.strip() for name in text.split(",")}
-    if unknown := parts - set(PARTS):
-        raise RidgelineError(f"{unknown.pop()!r} is not a part of a model; the parts are {', '.join(PARTS)}")
-    return parts
+@dataclass(frozen=True)
+class Plan:
+    base: Model
+    parts: frozenset[str]
+    classifier: str
+    settings: Settings
+    order: float
+
+    def __post_init__(self) -> None:
+        if unknown := sorted(self.parts - set(PARTS)):
+            raise RidgelineError(f"{unknown[0]!r} is not a part of a model; the parts are {', '.join(PARTS)}")
+        if self.classifier not in classifiers.KINDS:
+            raise RidgelineError(f"{self.classifier!r} is not a classifier; they are {', '.join(classifiers.KINDS)}")
+        if self.classifier != self.base.spec.classifier and "classifier" not in self.parts:
+            raise RidgelineError("to change the classifier, the parts must include 'classifier'")
 
 
-def train(
-    folder: Path,
-    base: Model,
-    parts: Collection[str],
-    real: Sequence[LabelledPrint],
-    effort: float,
-    order: float | None,
-    seed: int,
-) -> Model:
-    """The folder becomes a model only when the last step is done."""
-    spec = replace(base.spec, name=folder.name, order=order or base.spec.order)
-    base.copy_files(folder)
-    steps = recipe.Recipe(folder, real, effort, seed)
-    if "ridges" in parts:
+def train(plan: Plan, steps: recipe.Recipe) -> Model:
+    """The recipe's folder becomes a model only when the last step is done."""
+    folder, spec = steps.folder, replace(plan.base.spec, name=steps.folder.name, order=plan.order)
+    plan.base.copy_files(folder)
+    if "ridges" in plan.parts:
         steps.fit_ridges()
-    if "classifier" in parts:
-        steps.fit_classifier()
-        spec = replace(spec, classifier="flow", classifier_files=[recipe.CLASSIFIER])
-    if "codes" in parts:
+    if "classifier" in plan.parts:
+        spec = replace(
+            spec, classifier=plan.classifier, classifier_files=[steps.fit_classifier(plan.classifier, plan.settings)]
+        )
+    if "codes" in plan.parts:
         steps.fit_codes(spec.order)
         spec = replace(spec, matcher="minutiae", matcher_files=list(recipe.MATCHER), centroids=recipe.CENTROIDS)
-    if set(parts) != {"classifier"} or spec.order != base.spec.order:
-        if len({each.finger for each in real}) >= LEAST_REAL_FINGERS:
-            prints = [(each.image, each.finger) for each in real]
+    if plan.parts != {"classifier"} or plan.order != plan.base.spec.order:
+        if len({each.finger for each in steps.real}) >= LEAST_REAL_FINGERS:
+            prints = [(each.image, each.finger) for each in steps.real]
         else:
-            prints = generated_prints(max(round(1500 * effort**0.5), 60), seed)
+            prints = generated_prints(max(round(1500 * steps.effort**0.5), 60), steps.seed)
         spec = replace(spec, calibration=fit_calibration([compare_strangers(Pipeline(Model(folder, spec)), prints)]))
     return Model(folder, spec).saved()

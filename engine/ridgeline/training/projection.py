@@ -131,7 +131,7 @@ def _link_impressions(network: Projection, untouched: list[View], same: np.ndarr
     for view in untouched:
         by_finger[view.group, view.finger].append((view, _template(network, view)))
     for impressions in by_finger.values():
-        links = []
+        links: list[tuple[float, int, int]] = []
         for (first, one), (second, other) in itertools.combinations(impressions[:12], 2):
             pairs = gather(one, other, 1).pairs
             apart = np.abs(one.codes[pairs[:, 0]].astype(int) - other.codes[pairs[:, 1]]).mean(1)

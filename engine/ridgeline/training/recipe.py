@@ -8,15 +8,19 @@ from pathlib import Path
 
 import numpy as np
 
+from ridgeline.classifiers import CENTRED
+from ridgeline.classifiers.centred import Settings
+from ridgeline.classifiers.examples import generated_images, squares_of
 from ridgeline.extraction.reader import RidgeReader
 from ridgeline.matching.minutiae import MinutiaeMatcher
 from ridgeline.training.centroids import fit_centroids
 from ridgeline.training.corpus import View, build_corpus
 from ridgeline.training.flow_classifier import fit_flow_classifier
 from ridgeline.training.labelled import LabelledPrint
-from ridgeline.training.projection import INPUTS, fit_projection
+from ridgeline.training.projection import fit_projection
 from ridgeline.training.ridge_network import fit_ridge_network
 from ridgeline.training.scorer import fit_scorer
+from ridgeline_schemas.patterns import PATTERNS
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +34,7 @@ REAL_VIEWS = 10_000
 PROJECTION_STEPS = 9_000
 IMPOSTOR_PAIRS = 1_500_000
 CLASSIFIER_STEPS = 6_000
+CENTRED_EACH = 200  # prints of each class
 LISTS = 8192
 
 
@@ -51,13 +56,21 @@ class Recipe:
         images = [each.image for each in self.real]
         fit_ridge_network(images, self._scaled(RIDGE_STEPS, 5), self.seed, self.folder / RIDGES)
 
-    def fit_classifier(self) -> None:
-        fit_flow_classifier(self.corpus, self._scaled(CLASSIFIER_STEPS, 60), self.seed, self.folder / CLASSIFIER)
+    def fit_classifier(self, kind: str, settings: Settings) -> str:
+        """Returns its file. The papers' are fitted on the real prints that have a pattern, or else generated ones."""
+        if kind not in CENTRED:
+            fit_flow_classifier(self.corpus, self._scaled(CLASSIFIER_STEPS, 60), self.seed, self.folder / CLASSIFIER)
+            return CLASSIFIER
+        prints = [(each.image, each.pattern) for each in self.real if each.pattern]
+        given = iter(prints) if prints else generated_images(PATTERNS[:-1], self._scaled(CENTRED_EACH, 30), self.seed)
+        classifier = CENTRED[kind].fit(*squares_of(RidgeReader(self.folder / RIDGES), given), settings)
+        np.savez_compressed(self.folder / f"{kind}.npz", allow_pickle=False, **classifier.arrays)
+        return f"{kind}.npz"
 
-    def fit_codes(self, order: float, inputs: Sequence[str] = INPUTS) -> None:
+    def fit_codes(self, order: float) -> None:
         """The projection, and all that depends on it: the index's centroids, the score and the quality."""
         projection, scorer, quality = (self.folder / name for name in MATCHER)
-        templates = fit_projection(self.corpus, self._scaled(PROJECTION_STEPS, 15), self.seed, projection, inputs)
+        templates = fit_projection(self.corpus, self._scaled(PROJECTION_STEPS, 15), self.seed, projection)
         bits = np.concatenate([each.codes >= MinutiaeMatcher.levels // 2 for each in templates])
         np.save(self.folder / CENTROIDS, fit_centroids(bits, min(LISTS, len(bits) // 20), self.seed))
         fit_scorer(self.corpus, templates, order, self._scaled(IMPOSTOR_PAIRS, 10_000), self.seed, scorer, quality)

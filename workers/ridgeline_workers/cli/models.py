@@ -19,7 +19,19 @@ def train(
     sources: Annotated[
         list[Path] | None, Argument(metavar="[SOURCE...]", help="Labelled prints, to use beside generated ones.")
     ] = None,
-    parts: Annotated[str, Option(help="What to fit, of: ridges, classifier, codes, calibration.")] = "classifier,codes",
+    parts: Annotated[
+        str | None, Option(help="What to fit, of ridges, classifier, codes, calibration. By default classifier,codes.")
+    ] = None,
+    classifier: Annotated[
+        str | None,
+        Option(
+            help="Fit only this classifier: flow, spectra-network, spectra-neighbours, "
+            "direction-network, direction-fuzzy or direction-neuro-fuzzy."
+        ),
+    ] = None,
+    directions: Annotated[int, Option(help="For spectra: bands, 4 or 8.")] = 4,
+    values: Annotated[int, Option(help="For spectra: values a band, 256, 64 or 32.")] = 256,
+    neighbours: Annotated[int, Option(help="For spectra-neighbours: 1, 3 or 5.")] = 1,
     base: Annotated[str, Option(help="The model that gives the other parts.")] = "default",
     effort: Annotated[
         float, Option(min=0.001, help="The amount of data and training; the shipped model had 1.")
@@ -31,19 +43,29 @@ def train(
 ) -> None:
     """Fit a model into FOLDER, which `--model` then selects."""
     prepare_training()
+    from ridgeline.classifiers.centred import Settings
     from ridgeline.inputs.sources import Sources
     from ridgeline.model import Model
-    from ridgeline.training import custom
+    from ridgeline.training import custom, recipe
     from ridgeline.training.labelled import load_labelled
 
-    chosen, names = Model.find(base), custom.parse_parts(parts)
+    chosen = Model.find(base)
+    parts = parts or ("classifier,codes" if not classifier and chosen.spec.matcher == "minutiae" else "classifier")
+    settings = Settings(directions, values, neighbours, seed)
+    plan = custom.Plan(
+        chosen,
+        frozenset(map(str.strip, parts.split(","))),
+        classifier or chosen.spec.classifier,
+        settings,
+        order or chosen.spec.order,
+    )
     real, rejections = load_labelled(Sources(sources or (), dpi), "own")
     output.note_rejections(rejections)
     if sources and not real:
         raise RidgelineError("none of the labelled prints could be read")
     options.make_new_folder(folder)
     with redirect_stdout(sys.stderr):
-        model = custom.train(folder.absolute(), chosen, names, real, effort, order, seed)
+        model = custom.train(plan, recipe.Recipe(folder.absolute(), real, effort, seed))
     output.record(
         {"model": str(folder), "digest": model.digest, "labelled": len(real), "rejected": len(rejections)}, as_json
     )

@@ -33,7 +33,8 @@ def identify(
     from ridgeline.logs import RunLog, search_row
     from ridgeline.search.probes import identify_all
 
-    folder, results = GalleryFolder(gallery), []
+    folder = GalleryFolder(gallery)
+    results: list[Identification] = []
     probes = identify_all(Snapshot(folder), Sources(sources, dpi), SearchOptions(top, fpir, all_classes, exhaustive))
     with ExitStack() as stack:
         if os.access(folder.logs, os.W_OK):  # A gallery can be searched where it is mounted read-only.
@@ -50,8 +51,10 @@ def identify(
 
 
 def _candidate_rows(found: Identification) -> list[tuple[object, ...]]:
-    remark = "; ".join(filter(None, (found.threshold and f"threshold {found.threshold}", found.reason)))
-    rows = [(each.subject, each.score, "yes" if each.match else "no") for each in found.candidates] or [("", "", "")]
+    remark = "; ".join(filter(None, (f"threshold {found.threshold}" if found.threshold else None, found.reason)))
+    rows: list[tuple[object, ...]] = [
+        (each.subject, each.score, "yes" if each.match else "no") for each in found.candidates
+    ] or [("", "", "")]
     return [(found.probe, found.status, *rows[0], remark), *(("", "", *row, "") for row in rows[1:])]
 
 

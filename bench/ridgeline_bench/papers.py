@@ -1,0 +1,50 @@
+"""The three papers' experiments, and their pipeline beside the default on real prints."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ridgeline.inputs.images import decode
+from ridgeline.inputs.sources import Sources
+from ridgeline.logs import Row
+from ridgeline.model import Model
+from ridgeline.pipeline import Pipeline, pipeline_for
+from ridgeline_bench import papers_1998, papers_2004, papers_2013, sets
+from ridgeline_bench.accuracy import accuracy
+from ridgeline_schemas.patterns import PATTERNS, Pattern
+
+MODELS = ("papers", "default")
+FIVE = {Pattern.TWIN_LOOP: Pattern.WHORL}
+
+
+def tables(data: Path, logs: Path) -> Iterator[tuple[str, list[Row]]]:
+    pipelines = {name: pipeline_for(Model.find(name)) for name in MODELS}
+    yield from papers_1998.tables(pipelines["default"])
+    yield from papers_2004.tables(pipelines["default"])
+    yield from papers_2013.tables(data, pipelines)
+    yield "Classes of real prints: % right on sd4-binarised", [_classes(data, *each) for each in pipelines.items()]
+    rows = zip(*(accuracy(data, Model.find(name), logs) for name in MODELS), strict=True)
+    yield (
+        "Both models on the measure sets (%; FNMR is at FMR 0.1%)",
+        [
+            {"set": both[0]["set"]}
+            | {f"{name} {key}": row[key] for key in ("fnmr", "rank1") for name, row in zip(MODELS, both, strict=True)}
+            for both in rows
+        ],
+    )
+
+
+def _classes(data: Path, name: str, pipeline: Pipeline) -> Row:
+    def classify(image: np.ndarray) -> Pattern:
+        return PATTERNS[pipeline.classifier(pipeline.reader(image.astype(np.uint8))).argmax()]
+
+    prints, rng = list(sets.open_set(data, "sd4-binarised")), np.random.default_rng(0)
+    row: Row = {"model": name}
+    for label, share in (("clean", 0), ("50% noisy", 0.5)):
+        pairs = [(each.pattern, classify(papers_1998.noisy(share, rng, decode(each.read()).pixels))) for each in prints]
+        for classes, merged in (("four", papers_2004.MERGED), ("five", FIVE)):
+            right = [merged.get(truth, truth) == merged.get(given, given) for truth, given in pairs if truth]
+            row[f"{classes}, {label}"] = round(100 * float(np.mean(right)), 1)
+    twins = [pipeline.classify(each).pattern for each in Sources([data / "double-loops"])]
+    return row | {"double-loops called twin_loop": f"{twins.count(Pattern.TWIN_LOOP)} of {len(twins)}"}

@@ -1,0 +1,35 @@
+"""The experiment of Arnia, Hidayat, Roslidar and Munadi (2013), on the UPEK sample."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ridgeline.evaluation.run import examine_all, score_pair
+from ridgeline.logs import Row
+from ridgeline.pipeline import Pipeline
+from ridgeline_bench import sets
+
+FAR, REPORTED_FRR = 0.0082, 78.41
+QUANTILES = (0.01, 0.25, 0.5, 0.75, 0.99)
+
+
+def tables(data: Path, pipelines: dict[str, Pipeline]) -> Iterator[tuple[str, list[Row]]]:
+    rows: list[Row] = []
+    for name, pipeline in pipelines.items():
+        prints = examine_all(pipeline, sets.open_set(data, "upek"))
+        scores = np.array([[score_pair(pipeline, a.found, b.found) for b in prints] for a in prints])
+        fingers = np.array([each.given.finger_name for each in prints])
+        mated, itself = fingers[:, None] == fingers, np.eye(len(prints), dtype=bool)
+        refused = scores <= np.quantile(scores[~mated], 1 - FAR, method="higher")
+        rows.append(
+            {
+                "model": name,
+                "paper's FRR": REPORTED_FRR if name == "papers" else None,
+                "FRR": round(100 * float(refused[mated].mean()), 2),
+                "FRR without self-pairs": round(100 * float(refused[mated & ~itself].mean()), 2),
+                "genuine scores": np.quantile(scores[mated & ~itself], QUANTILES).round(1).tolist(),
+                "impostor scores": np.quantile(scores[~mated], QUANTILES).round(1).tolist(),
+            }
+        )
+    yield "2013: FRR (%) at FAR 0.82% on upek; scores at the 1st, 25th, 50th, 75th and 99th percentiles", rows
