@@ -6,6 +6,8 @@ import threading
 import numpy as np
 import pyfftw
 
+from ridgeline.kernels import kernel
+
 CHUNK_VALUES = 1 << 13
 _local = threading.local()  # A plan owns its buffers, so each thread needs its own.
 
@@ -17,8 +19,12 @@ def dct(blocks: np.ndarray) -> np.ndarray:
 
 def power_spectra(signals: np.ndarray) -> np.ndarray:
     """Squared magnitudes of the real FFT, over all axes but the first."""
-    spectra = _transform(signals, cosine=False)
-    return spectra.real**2 + spectra.imag**2
+    return _squared_magnitudes(_transform(signals, cosine=False))
+
+
+@kernel
+def _squared_magnitudes(values: np.ndarray) -> np.ndarray:
+    return values.real * values.real + values.imag * values.imag
 
 
 _AXIS_SCALE = np.where(np.arange(8) == 0, 1 / 32, 1 / 16) ** 0.5

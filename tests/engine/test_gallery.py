@@ -33,6 +33,11 @@ def test_enrolling_a_print_again_adds_nothing(empty, labelled):
     assert (empty.info().prints, empty.info().segments) == (1, 1)
 
 
+def test_a_gallery_inside_the_source_folder_is_not_read_as_prints(empty, fingers, tmp_path):
+    (tmp_path / "a.png").write_bytes(encode(fingers[0][0]))
+    assert (empty.ingest(tmp_path).enrolled, empty.ingest(tmp_path).already_enrolled) == (1, 1)
+
+
 def test_a_new_stated_dpi_replaces_the_record(empty, labelled, fingers):
     empty.ingest(labelled / "enrol.csv")
     enlarged = cv2.resize(fingers[55][0], None, fx=1.3, fy=1.3, interpolation=cv2.INTER_CUBIC)

@@ -72,10 +72,12 @@ def test_each_classifier_does_far_better_than_chance_on_unseen_fingers(squares, 
     assert np.mean([PATTERNS[classifier.probabilities(each).argmax()] for each in unseen] == np.array(patterns)) > 0.5
 
 
-def test_a_print_that_fires_no_fuzzy_rule_is_other(squares):
-    assert (
-        PATTERNS[CENTRED["direction-fuzzy"].fit(*squares[0], Settings()).probabilities(ridges(90)).argmax()] == "other"
-    )
+def test_a_fuzzy_rule_needs_all_its_clauses_and_a_print_that_fires_none_is_other():
+    rules = np.zeros((4, 6, 5))
+    rules[3, :, 0], rules[3, 1] = 1, (0, 0, 0, 0, 1)  # An arch has very much of direction 2 and very few of the rest.
+    fuzzy = CENTRED["direction-fuzzy"]({"rules": rules})
+    squares = (ridges(0), ridges(90), np.r_[ridges(0)[:128], ridges(60)[128:]])
+    assert [PATTERNS[fuzzy.probabilities(each).argmax()] for each in squares] == ["arch", "other", "other"]
 
 
 def test_the_core_is_found_where_the_finger_has_it(pipeline):

@@ -1,10 +1,12 @@
 """Ridge frequency, from the spectra of 32-pixel tiles."""
 
+import cv2
 import numpy as np
 
 from ridgeline import fourier
 from ridgeline.extraction.field import RIDGE_STEP
 from ridgeline.geometry import blur
+from ridgeline.kernels import kernel
 
 STEP = 16
 TYPICAL = 1 / 9.3
@@ -18,7 +20,33 @@ _MOMENTS = np.stack([_BAND.ravel(), (_BAND * _RADIUS).ravel()]).astype(np.float3
 
 def ridge_frequency(ridges: np.ndarray) -> np.ndarray:
     """Cycles a pixel in STEP-pixel cells, float32. Where there are no ridges it is TYPICAL."""
-    tiles = np.lib.stride_tricks.sliding_window_view(np.pad(ridges, _HOP // 2), (_SIDE, _SIDE))[::_HOP, ::_HOP]
-    power = fourier.power_spectra((tiles * _WINDOW).reshape(-1, _SIDE, _SIDE)).reshape(*tiles.shape[:2], -1)
-    weight, moment = (blur(each, 0.7) for each in np.einsum("yxk,mk->myx", power * power, _MOMENTS))
-    return (moment + 500 * TYPICAL) / (weight + 500)
+    padded = cv2.copyMakeBorder(ridges, *[_HOP // 2] * 4, cv2.BORDER_CONSTANT)
+    weight, moment = _moments(fourier.power_spectra(_tiles(padded, _WINDOW)), _MOMENTS).reshape(
+        2, len(ridges) // _HOP, -1
+    )
+    return (blur(moment, 0.7) + 500 * TYPICAL) / (blur(weight, 0.7) + 500)
+
+
+@kernel
+def _tiles(padded: np.ndarray, window: np.ndarray) -> np.ndarray:
+    rows, columns = padded.shape[0] // _HOP - 1, padded.shape[1] // _HOP - 1
+    tiles = np.empty((rows * columns, _SIDE, _SIDE), np.float32)
+    for n in range(len(tiles)):
+        top, left = n // columns * _HOP, n % columns * _HOP
+        for j in range(_SIDE):
+            for i in range(_SIDE):
+                tiles[n, j, i] = padded[np.uint64(top + j), np.uint64(left + i)] * window[j, i]
+    return tiles
+
+
+@kernel
+def _moments(power: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Of the squared power, which stresses the peak."""
+    flat, moments = power.reshape(len(power), -1), np.empty((2, len(power)), np.float32)
+    for n in range(len(flat)):
+        zeroth = first = np.float32(0)
+        for k in range(flat.shape[1]):
+            zeroth += flat[n, k] * flat[n, k] * weights[0, k]
+            first += flat[n, k] * flat[n, k] * weights[1, k]
+        moments[0, n], moments[1, n] = zeroth, first
+    return moments

@@ -24,7 +24,7 @@ USUAL_PERIODS = (6, 11.3)  # pixels at 500 dpi; outside these, the image is read
 CONVINCING_PERIODS, CONVINCING_AREA = (7.2, 11.5), 50
 LARGE_SIDE, LARGE_PERIOD = 700, 6.3
 
-_TILE, _TILES = 64, 16
+_TILE, _TILES = 64, 10
 _WINDOW = np.outer(*[np.hanning(_TILE + 2)[1:-1]] * 2).astype(np.float32)
 _RADIUS = np.hypot(np.fft.fftfreq(_TILE)[:, None], np.fft.rfftfreq(_TILE)).ravel().astype(np.float32)
 _BAND = np.flatnonzero((_RADIUS > 1 / 30) & (_RADIUS < 1 / 3))

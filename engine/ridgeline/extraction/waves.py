@@ -6,6 +6,7 @@ an index into FREQUENCIES (3 bits) and its strength (3 bits). A cell without rid
 
 from functools import cache
 
+import cv2
 import numpy as np
 
 from ridgeline.extraction.field import CELL, RIDGE_STEP, RidgeField
@@ -23,7 +24,11 @@ def wave_map(field: RidgeField, frequencies: np.ndarray) -> np.ndarray:
     flow = as_complex(shrink(as_planes(field.flow), STEP // CELL))
     normal = np.rint(np.angle(-flow) * (NORMALS / 2 / np.pi)).astype(np.int32) % NORMALS
     frequency = np.searchsorted(np.sqrt(FREQUENCIES[1:] * FREQUENCIES[:-1]), stretch(frequencies, flow.shape))
-    wave = _demodulate(np.pad(field.ridges, (_WINDOW - STEP // RIDGE_STEP) // 2), frequency * NORMALS + normal, _bank())
+    wave = _demodulate(
+        cv2.copyMakeBorder(field.ridges, *[(_WINDOW - STEP // RIDGE_STEP) // 2] * 4, cv2.BORDER_CONSTANT),
+        frequency * NORMALS + normal,
+        _bank(),
+    )
     phase = np.rint(np.angle(wave) * (PHASES / 2 / np.pi)).astype(np.int32) % PHASES
     strength = np.clip(np.abs(wave) * 8.5 - 0.5, 0, STRENGTHS - 1).astype(np.int32)
     cells = normal | phase << PHASE_SHIFT | frequency << FREQUENCY_SHIFT | strength << STRENGTH_SHIFT

@@ -33,7 +33,7 @@ class GalleryFolder:
         return self.path / "logs"
 
     def exists(self) -> bool:
-        return (self.path / MANIFEST).exists()
+        return (self.path / MANIFEST).exists() and self.segments.is_dir()
 
     def lock(self) -> FileLock:
         """Held only to commit."""
@@ -92,7 +92,7 @@ class GalleryFolder:
         if names and LOCK not in names:
             raise GalleryError(f"{self.path} holds other files and is not a gallery; name a new or empty folder")
         with self.lock():
-            if self.exists():
+            if (self.path / MANIFEST).exists():
                 return
             if self.segments.exists() and any(self.segments.iterdir()):
                 raise GalleryError(f"{self.path} has segments but no {MANIFEST}; restore that file from a backup")

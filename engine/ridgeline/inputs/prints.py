@@ -19,12 +19,16 @@ LEAST_DPI, MOST_DPI = 200, 4000
 
 _DIGITS = {"thumb": 1, "index": 2, "fore": 2, "pointer": 2, "middle": 3, "ring": 4, "little": 5, "pinky": 5, "small": 5}
 _HANDS = {"right": 0, "r": 0, "left": 5, "l": 5}
-_FINGERS = {"": 0, "unknown": 0, "11": 1, "12": 6} | {
-    str(number): number for number in range(11)
-}  # 11, 12: plain thumbs
-for _hand, _offset in _HANDS.items():
-    for _digit, _number in _DIGITS.items():
-        _FINGERS[_hand + _digit] = _FINGERS[_digit + _hand] = _offset + _number
+_NAMED = {"": 0, "unknown": 0} | {
+    name: offset + number
+    for hand, offset in _HANDS.items()
+    for digit, number in _DIGITS.items()
+    for name in (hand + digit, digit + hand)
+}
+_NUMBERED: dict[float, int] = {number: number for number in range(11)} | {11: 1, 12: 6}  # the last two: plain thumbs
+_PATTERNS = dict(zip("atlrw", Pattern, strict=False)) | {
+    pattern.value: pattern for pattern in Pattern
+}  # NIST's letters
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,8 @@ class PrintInput:
     @property
     def finger_name(self) -> str:
         """The same for all impressions of one finger in a labelled set."""
-        return f"{self.subject}/{self.finger}"
+        folder = f"{self.named_from}/" if self.named_from else ""
+        return f"{folder}{self.subject or self.source}/{self.finger}"
 
     def read(self) -> bytes:
         if self.fault:
@@ -69,7 +74,7 @@ def from_row(source: str, image: Path | bytes, row: dict[str, Any], dpi: float |
     try:
         if not subject:
             raise RidgelineError("the subject is empty")
-        impression = _text(row.get("impression"))
+        impression = _number(row.get("impression"))
         return PrintInput(
             source,
             image,
@@ -77,7 +82,7 @@ def from_row(source: str, image: Path | bytes, row: dict[str, Any], dpi: float |
             parse_finger(row.get("finger")),
             parse_dpi(row.get("dpi")) or dpi,
             _parse_pattern(row.get("pattern")),
-            int(impression) if impression.isdecimal() else None,
+            int(impression) if 0 <= impression < 2**31 else None,
             named_from,
         )
     except RidgelineError as error:
@@ -86,19 +91,17 @@ def from_row(source: str, image: Path | bytes, row: dict[str, Any], dpi: float |
 
 def parse_finger(value: object) -> int:
     """0 for unknown, 1 to 10 as ANSI/NIST numbers them, or a name such as "Right Index"."""
-    key = re.sub(r"\.0+$|finger|hand|(?<=[a-z])[\s_.-]+", "", _text(value).lower()).strip().lstrip("0")
-    if key not in _FINGERS:
+    name = re.sub(r"finger|hand|[\s_.]+|(?<=[a-z])-", "", _text(value).lower())
+    finger = _NUMBERED.get(_number(value), _NAMED.get(name))
+    if finger is None:
         raise RidgelineError(f"finger {value!r} is not 0 to 10 or a name such as 'right index'")
-    return _FINGERS[key]
+    return finger
 
 
 def parse_dpi(value: object) -> float | None:
     if not _text(value):
         return None
-    try:
-        dpi = float(_text(value).replace(",", "."))
-    except ValueError:
-        dpi = math.nan
+    dpi = _number(value)
     if not LEAST_DPI <= dpi <= MOST_DPI:
         raise RidgelineError(f"dpi {value!r} is not a number from {LEAST_DPI} to {MOST_DPI}")
     return dpi
@@ -111,10 +114,17 @@ def printable(path: Path | str) -> str:
 
 def _parse_pattern(value: object) -> Pattern | None:
     name = re.sub(r"[\s-]+", "_", _text(value).lower())
+    if name and name not in _PATTERNS:
+        raise RidgelineError(f"pattern {value!r} is not one of {', '.join(Pattern)}")
+    return _PATTERNS.get(name)
+
+
+def _number(value: object) -> float:
+    """NaN if it is none."""
     try:
-        return Pattern(name) if name else None
+        return float(_text(value).replace(",", "."))
     except ValueError:
-        raise RidgelineError(f"pattern {value!r} is not one of {', '.join(Pattern)}") from None
+        return math.nan
 
 
 def _text(value: object) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ridgeline.errors import RidgelineError
+from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.inputs.manifests import read_manifest
 from ridgeline.inputs.prints import PrintInput, from_file, parse_dpi
 from ridgeline.inputs.shards import ParquetRows
@@ -68,7 +69,8 @@ def _files(folder: Path) -> Iterator[Path]:
         if path.name.startswith(".") or path.name in ("_SUCCESS", "__MACOSX"):
             continue
         if path.is_dir():
-            if not folder.resolve().is_relative_to(path.resolve()):  # a link that leads back up
+            leads_back_up = folder.resolve().is_relative_to(path.resolve())
+            if not leads_back_up and not GalleryFolder(path).exists():
                 yield from _files(path)
         elif path.suffix.lower() not in NOT_PRINTS:
             yield path

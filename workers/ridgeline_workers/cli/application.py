@@ -29,6 +29,7 @@ def application(description: str, *commands: Callable[..., None]) -> typer.Typer
 
 def run(app: typer.Typer) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Ridgeline scales by processes, and idle threads spin.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
     except (RidgelineError, OSError) as error:
