@@ -18,6 +18,8 @@ LEAST_AREA = 12  # mm²
 LEAST_CONTRAST = 0.12
 CLEAR_RIDGES = 0.45  # A full wave is further from zero than this for 70% of its length.
 
+_WIDER_THAN_A_LINE = np.ones((7, 7), np.uint8)  # in 8-pixel cells, so that a sensor's frame costs no time
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -34,6 +36,10 @@ class Reading:
         return np.count_nonzero(self._clear) / 0.7 * (field.RIDGE_STEP * 25.4 / DPI) ** 2
 
     @property
+    def clear_share(self) -> float:
+        return self.clear_area / (self.image.size * (25.4 / DPI) ** 2)
+
+    @property
     def usable(self) -> bool:
         return self.clear_area >= LEAST_AREA
 
@@ -43,7 +49,7 @@ class Reading:
         weights = shrink(self._clear.astype(np.float32), frequency.STEP // field.RIDGE_STEP) + 1e-9
         return float(1 / np.average(self.frequencies, weights=weights))
 
-    @property
+    @cached_property
     def _clear(self) -> np.ndarray:
         return np.abs(self.field.ridges) > CLEAR_RIDGES
 
@@ -56,7 +62,10 @@ class RidgeReader:
         """`image` is uint8 at 500 dpi."""
         image = pad_to_blocks(image)
         pixels, contrast = normalise(image)
-        left, top, width, height = cv2.boundingRect((contrast > LEAST_CONTRAST).view(np.uint8))
+        textured = cv2.morphologyEx(
+            (contrast > LEAST_CONTRAST).view(np.uint8), cv2.MORPH_OPEN, _WIDER_THAN_A_LINE, borderValue=0
+        )
+        left, top, width, height = cv2.boundingRect(textured)
         if not width:
             raise UnusableError("the image is blank")
         rows, columns = _blocks(top, height), _blocks(left, width)

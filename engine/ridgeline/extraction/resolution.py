@@ -18,6 +18,7 @@ from ridgeline.inputs.prints import MOST_DPI
 
 LEAST_SIDE, MOST_SIDE = 48, 4000  # pixels at 500 dpi
 LEAST_HEADER_DPI = 301  # Image editors write 1, 72, 96 or 300 whatever the image is.
+PLAIN_SHARE, PLAIN_PERIODS = 0.5, (6.8, 10.3)  # An image that reads this well is at the right resolution.
 USUAL_PERIODS = (6, 11.3)  # pixels at 500 dpi; outside these, the image is read at the other resolution too
 # The other resolution wins if the ridges are as clear there, over enough area, and this far apart. The widest real
 # ridges reach 7 at half size, so less than that counts only in an image too large for one finger at 500 dpi.
@@ -58,7 +59,10 @@ def to_500_dpi(pixels: np.ndarray, dpi: float) -> np.ndarray:
 def read_to_scale(reader: RidgeReader, image: Decoded, stated: float | None) -> tuple[Reading, Resolution]:
     claimed = claimed_resolution(image, stated)
     pixels = to_500_dpi(image.pixels, claimed.dpi)
-    reading, period = reader(pixels), _rough_period(pixels)
+    reading = reader(pixels)
+    if reading.clear_share > PLAIN_SHARE and PLAIN_PERIODS[0] < reading.period < PLAIN_PERIODS[1]:
+        return reading, claimed
+    period = _rough_period(pixels)
     if not period or USUAL_PERIODS[0] <= period <= USUAL_PERIODS[1]:
         return reading, claimed
     factor = 2 if period > USUAL_PERIODS[1] else 0.5

@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -26,7 +27,7 @@ BATCH = 192
 SHARES = {"made up": 0.6, "extracted": 0.25, "real": 0.15}
 SURE = 0.75  # A real finger without a label gets the class that its impressions, on average, give at least this.
 LEAST_TENT, SMALL_LOOP = 6, 36  # pixels from core to delta
-SMALL_LOOP_SHARE = 0.12
+SMALL_LOOP_SHARE, SHARP_ARCH_SHARE = 0.12, 0.3
 MOST_EXTRACTED = 9000
 _SIDES = {Pattern.LEFT_LOOP: Pattern.RIGHT_LOOP, Pattern.RIGHT_LOOP: Pattern.LEFT_LOOP}
 
@@ -84,9 +85,22 @@ def _self_labelled(network: FlowNetwork, views: list[View]) -> list[Example]:
         flows = np.stack([_mirror(view.flow) if view.mirrored else view.flow for view in seen])
         mean = network(torch.from_numpy(flow_planes(flows)).to(loop.DEVICE)).mean(0)
         if mean.max() >= SURE:
-            examples += [_example(view, PATTERNS[mean.argmax()]) for view in seen]
+            pattern = PATTERNS[mean.argmax()]
+            if (
+                pattern is Pattern.TENTED_ARCH
+                and np.mean([_has_core(view.flow) for view in seen if view.untouched]) < 0.5
+            ):
+                pattern = Pattern.ARCH
+            examples += [_example(view, pattern) for view in seen]
     log.info("model-labelled %d of %d real views", len(examples), len(views))
     return examples
+
+
+def _has_core(flow: np.ndarray) -> bool:
+    """Whether the flow winds round any point inside the print."""
+    ring = (flow[:-1, :-1], flow[:-1, 1:], flow[1:, 1:], flow[1:, :-1])
+    winding = sum(np.angle(ring[(k + 1) % 4] * ring[k].conj()) for k in range(4))
+    return bool(((winding > np.pi) & (np.abs(ring).min(0) > 0.1)).any())
 
 
 def _mirror(flow: np.ndarray) -> np.ndarray:
@@ -110,7 +124,9 @@ def _made_up(seed: int, number: int) -> list[Example]:
 
 
 def _telling_flow(rng: np.random.Generator, pattern: Pattern) -> FingerFlow:
-    """Small loops are the hard ones, so they come more often. A tent under a ridge high cannot be told from an arch."""
+    """Small loops and sharp arches are the hard ones, so they come more often. The lowest tents look like arches."""
+    if pattern is Pattern.ARCH and rng.random() < SHARP_ARCH_SHARE:
+        return replace(random_flow(rng, Pattern.TENTED_ARCH), cores=(), deltas=())
     least, most = (LEAST_TENT, np.inf) if pattern is Pattern.TENTED_ARCH else (0, np.inf)
     if pattern in _SIDES and rng.random() < SMALL_LOOP_SHARE:
         most = SMALL_LOOP
