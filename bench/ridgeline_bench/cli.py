@@ -59,7 +59,7 @@ def generator(data: Data, model: options.ModelName = "default", as_json: options
     _show(peer.generator_realism(data, Model.find(model)), as_json)
 
 
-def ablation(data: Data, steps: Annotated[int, Option(min=2)] = 200, as_json: options.Json = False) -> None:
+def ablation(data: Data, steps: Annotated[int, Option(min=2)] = 120, as_json: options.Json = False) -> None:
     """What each input to the codes contributes."""
     prepare_training()
     from ridgeline_bench import ablation

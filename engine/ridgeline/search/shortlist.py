@@ -18,6 +18,7 @@ from ridgeline_schemas.patterns import PATTERNS, Pattern
 LISTS = ((500, 128), (20_000, 32), (200_000, 16), (1_000_000, 8))  # (prints, lists to scan for each code)
 RADII = ((200, 0.38), (20_000, 0.35), (1_000_000, 0.3))  # (prints, radius as a share of a code's bits)
 HITS_A_CODE = 100
+SIZE_DISCOUNT = 0.8
 PRINTS_A_SUBJECT = 4  # so that one subject's many impressions cannot crowd out the rest
 
 
@@ -60,11 +61,14 @@ class Hits:
 
     def _best(self, owners: np.ndarray, votes: np.ndarray, length: int) -> list[Stored]:
         segments, chosen, taken = self._snapshot.segments, [], Counter[int]()
-        tie_breakers = np.empty(len(owners), np.uint64)
+        tie_breakers, sizes = np.empty(len(owners), np.uint64), np.empty(len(owners))
         for number in np.unique(owners >> 32):
             own = owners >> 32 == number
-            tie_breakers[own] = segments[number].tie_breakers[owners[own] & 0xFFFFFFFF]
-        for owner in owners[np.lexsort((tie_breakers, -votes))].tolist():
+            rows = owners[own] & 0xFFFFFFFF
+            tie_breakers[own] = segments[number].tie_breakers[rows]
+            sizes[own] = segments[number].column("anchors").to_numpy()[rows]
+        # A large print gathers more votes by chance, and would push an enrolled fragment off the list.
+        for owner in owners[np.lexsort((tie_breakers, -votes / sizes**SIZE_DISCOUNT))].tolist():
             stored = Stored(segments[owner >> 32], owner & 0xFFFFFFFF)
             subject = stored.segment.subject_keys[stored.row]
             taken[subject] += 1
