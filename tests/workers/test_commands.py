@@ -5,6 +5,8 @@ import sys
 import pytest
 from PIL import Image
 
+from ridgeline import drawing
+
 
 def test_ray_ingests_shards_into_the_gallery_that_one_process_makes(command, labelled, gallery_path):
     assert command("pack", "shards", labelled / "enrol.csv", "--shard-rows", 20, "--json").lines == [
@@ -87,9 +89,8 @@ def test_generated_files_ingest_and_identify(command):
 def test_inspect_draws_a_picture(command, labelled, tmp_path, names):
     [said] = command("inspect", *(labelled / name for name in names), "--json").lines
     assert said.get("pairs", said.get("minutiae")) > 10
-    assert (40, 170, 0)[::-1] in {
-        colour for _, colour in Image.open(tmp_path / said["picture"]).getcolors(1 << 24)
-    } or len(names) == 1
+    colours = {colour[::-1] for _, colour in Image.open(tmp_path / said["picture"]).getcolors(1 << 24)}
+    assert (drawing.PAIRED if len(names) == 2 else drawing.MINUTIA) in colours
 
 
 def test_the_demo_finds_its_people_and_turns_strangers_away(command):
