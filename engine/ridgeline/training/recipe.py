@@ -59,7 +59,8 @@ class Recipe:
     def fit_classifier(self, kind: str, settings: Settings) -> str:
         """Returns its file. The papers' are fitted on the real prints that have a pattern, or else generated ones."""
         if kind not in CENTRED:
-            fit_flow_classifier(self.corpus, self._scaled(CLASSIFIER_STEPS, 60), self.seed, self.folder / CLASSIFIER)
+            steps = round(CLASSIFIER_STEPS * self.effort**0.5)  # These are cheap, so they shrink less.
+            fit_flow_classifier(self.corpus, steps, self.seed, self.folder / CLASSIFIER)
             return CLASSIFIER
         prints = [(each.image, each.pattern) for each in self.real if each.pattern]
         given = iter(prints) if prints else generated_images(PATTERNS[:-1], self._scaled(CENTRED_EACH, 30), self.seed)
