@@ -10,7 +10,7 @@ from ridgeline.errors import UnreadableError, UnusableError
 from ridgeline.extraction.reader import LEAST_AREA, Reading, RidgeReader
 from ridgeline.extraction.resolution import read_to_scale
 from ridgeline.inputs.images import decode
-from ridgeline.inputs.prints import PrintInput
+from ridgeline.inputs.prints import PrintInput, rejection
 from ridgeline.model import Model
 from ridgeline.template import Template
 from ridgeline.timing import Stopwatch
@@ -31,11 +31,6 @@ class Features:
     @property
     def pattern(self) -> Pattern:
         return PATTERNS[self.probabilities.argmax()]
-
-
-def rejection(given: PrintInput, error: UnreadableError | UnusableError) -> Rejection:
-    status = Status.UNUSABLE if isinstance(error, UnusableError) else Status.UNREADABLE
-    return Rejection(given.source, given.subject, status, str(error))
 
 
 class Pipeline:

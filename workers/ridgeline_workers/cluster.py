@@ -1,7 +1,6 @@
 """Running one function over many shares of work, in this process or on Ray."""
 
 import logging
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from typing import Any, TypeVar
 
 from ridgeline import offline
 from ridgeline.errors import RidgelineError
+from ridgeline.processors import available_processors
 
 Share = TypeVar("Share")
 Result = TypeVar("Result")
@@ -21,7 +21,7 @@ def worker_count(asked: int | None, prints: int) -> int:
     """0 means this process."""
     if asked is not None:
         return asked
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = available_processors()
     return cores if prints >= WORTH_RAY and cores > 1 else 0
 
 

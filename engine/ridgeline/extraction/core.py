@@ -24,9 +24,12 @@ def find_core(reading: Reading) -> complex:
 
 
 def around_core(reading: Reading, side: int) -> np.ndarray:
-    """The raw grey square about the core, float32. Past the image's edge its last pixels repeat."""
-    core = find_core(reading)
-    return cv2.getRectSubPix(reading.image, (side, side), (core.real, core.imag), patchType=cv2.CV_32F)
+    return square_about(reading.image, find_core(reading), side)
+
+
+def square_about(image: np.ndarray, centre: complex, side: int) -> np.ndarray:
+    """The raw grey square, float32. Past the image's edge its last pixels repeat."""
+    return cv2.getRectSubPix(image, (side, side), (centre.real, centre.imag), patchType=cv2.CV_32F)
 
 
 @cache

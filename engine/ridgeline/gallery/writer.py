@@ -15,8 +15,7 @@ from ridgeline.gallery.draft import Draft, print_id
 from ridgeline.gallery.files import flush
 from ridgeline.gallery.segment import Segment
 from ridgeline.gallery.snapshot import Snapshot, Stored
-from ridgeline.inputs.prints import PrintInput
-from ridgeline.pipeline import rejection
+from ridgeline.inputs.prints import PrintInput, rejection
 from ridgeline_schemas.gallery import DELETIONS
 from ridgeline_schemas.manifest import SegmentEntry
 from ridgeline_schemas.results import IngestReport, Rejection, Status

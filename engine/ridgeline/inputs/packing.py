@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from ridgeline.errors import UnreadableError
-from ridgeline.inputs.prints import PrintInput
+from ridgeline.inputs.prints import PrintInput, rejection
 from ridgeline.inputs.shards import write_shard
-from ridgeline_schemas.results import Rejection, Status
+from ridgeline_schemas.results import Rejection
 
 
 def pack(prints: Iterable[PrintInput], folder: Path, shard_rows: int) -> tuple[int, list[Rejection]]:
@@ -20,7 +20,7 @@ def pack(prints: Iterable[PrintInput], folder: Path, shard_rows: int) -> tuple[i
             try:
                 yield replace(given, image=given.read())
             except UnreadableError as error:
-                rejections.append(Rejection(given.source, given.subject, Status.UNREADABLE, str(error)))
+                rejections.append(rejection(given, error))
 
     remaining, shards = readable(), 0
     for shards, first in enumerate(remaining, 1):

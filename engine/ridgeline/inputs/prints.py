@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ridgeline.errors import RidgelineError, UnreadableError
+from ridgeline.errors import RidgelineError, UnreadableError, UnusableError
 from ridgeline_schemas.patterns import Pattern
+from ridgeline_schemas.results import Rejection, Status
 
 Image = str | PathLike[str] | bytes | np.ndarray
 
@@ -60,6 +61,11 @@ class PrintInput:
             return self.image.read_bytes()
         except (OSError, ValueError) as error:
             raise UnreadableError(f"cannot read {self.image}: {getattr(error, 'strerror', error)}") from None
+
+
+def rejection(given: PrintInput, error: UnreadableError | UnusableError) -> Rejection:
+    status = Status.UNUSABLE if isinstance(error, UnusableError) else Status.UNREADABLE
+    return Rejection(given.source, given.subject, status, str(error))
 
 
 def from_file(path: Path, dpi: float | None) -> PrintInput:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ridgeline.extraction.core import around_core, find_core
+from ridgeline.extraction.core import find_core, square_about
 from ridgeline.extraction.ordinal import RANKS, ordinal_dct
 from ridgeline.extraction.reader import Reading
 from ridgeline.matching.comparison import Comparison
@@ -21,7 +21,7 @@ class WholePrintMatcher:
 
     def template(self, reading: Reading) -> Template:
         core = find_core(reading)
-        ranks = np.abs(ordinal_dct(around_core(reading, SIDE)[None], FLAT)).astype(np.uint8).reshape(1, -1)
+        ranks = np.abs(ordinal_dct(square_about(reading.image, core, SIDE)[None], FLAT)).astype(np.uint8).reshape(1, -1)
         return Template.build(np.array([[core.real, core.imag, 0, 1]]), ranks, 8, np.zeros((0, 0), np.uint16))
 
     def quality(self, template: Template) -> int:

@@ -8,8 +8,7 @@ import numpy as np
 from ridgeline.errors import UnreadableError, UnusableError
 from ridgeline.extraction.resolution import claimed_resolution, to_500_dpi
 from ridgeline.inputs.images import decode
-from ridgeline.inputs.prints import PrintInput
-from ridgeline.pipeline import rejection
+from ridgeline.inputs.prints import PrintInput, rejection
 from ridgeline_schemas.patterns import Pattern
 from ridgeline_schemas.results import Rejection
 

@@ -1,7 +1,6 @@
 """The one optimisation loop, and export to ONNX."""
 
 import logging
-import os
 import time
 import warnings
 from collections.abc import Callable, Iterable, Sequence
@@ -12,10 +11,12 @@ import numpy as np
 import torch
 from onnxruntime import quantization
 
+from ridgeline.processors import available_processors
+
 log = logging.getLogger(__name__)
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-WORKERS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+WORKERS = available_processors()
 
 Batch = Sequence[torch.Tensor]
 

@@ -56,7 +56,7 @@ def _enrol(folder: Path, subjects: int, seed: int) -> float:
     from ridgeline.gallery.folder import GalleryFolder
     from ridgeline.generator.output import Order
     from ridgeline.inputs.sources import Sources
-    from ridgeline_workers import cluster
+    from ridgeline.processors import available_processors
     from ridgeline_workers.generation import generate_set
     from ridgeline_workers.ingest import ingest
 
@@ -70,7 +70,7 @@ def _enrol(folder: Path, subjects: int, seed: int) -> float:
     )
     shards.mkdir()
     sum(generate_set(shards, order, parquet=True, workers=0))
-    workers = min(max(cluster.worker_count(None, cluster.WORTH_RAY), 1), 4)
+    workers = min(available_processors(), 4)
     output.note(f"Ingesting them with {workers} Ray workers.")
     gallery.create(None)
     started = time.perf_counter()

@@ -32,7 +32,7 @@ def ingest(
     prints, folder, reports = Sources(sources, dpi), GalleryFolder(gallery.absolute()), []
     folder.create(Model.find(model) if model else None)
     with (
-        RunLog(folder.logs, "ingest", sources, folder.info().model) as log,
+        RunLog(folder.logs, "ingest", sources, folder.manifest().model) as log,
         output.progress(len(prints), "ingesting") as advance,
     ):
         for report in run_ingest(folder, prints, workers, segment_rows or writer.SEGMENT_ROWS):

@@ -38,7 +38,7 @@ def identify(
     probes = identify_all(Snapshot(folder), Sources(sources, dpi), SearchOptions(top, fpir, all_classes, exhaustive))
     with ExitStack() as stack:
         if os.access(folder.logs, os.W_OK):  # A gallery can be searched where it is mounted read-only.
-            log = stack.enter_context(RunLog(folder.logs, "identify", sources, folder.info().model))
+            log = stack.enter_context(RunLog(folder.logs, "identify", sources, folder.manifest().model))
             stack.callback(log.append, "searches", map(search_row, results))
         for found in output.track(probes, None, "searching"):
             results.append(found)
@@ -119,9 +119,9 @@ def inspect(
     from ridgeline import drawing
     from ridgeline.errors import UnreadableError, UnusableError
     from ridgeline.inputs.images import encode
-    from ridgeline.inputs.prints import from_file, parse_dpi
+    from ridgeline.inputs.prints import from_file, parse_dpi, rejection
     from ridgeline.model import Model
-    from ridgeline.pipeline import pipeline_for, rejection
+    from ridgeline.pipeline import pipeline_for
     from ridgeline.timing import Stopwatch
 
     paths, pipeline, seen = [first, *filter(None, [second])], pipeline_for(Model.find(model)), []
