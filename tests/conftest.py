@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -9,9 +10,14 @@ import numpy as np
 import pytest
 
 import ridgeline
+from ridgeline.gallery.commits import commit
+from ridgeline.gallery.enrolment import prepare
+from ridgeline.gallery.folder import GalleryFolder
+from ridgeline.gallery.snapshot import GalleryView
 from ridgeline.generator.impression import touch
 from ridgeline.generator.skin import grow_skin
 from ridgeline.inputs.images import encode
+from ridgeline.inputs.sources import Sources
 from ridgeline.model import Model
 from ridgeline.pipeline import pipeline_for
 from ridgeline_schemas.patterns import PATTERNS
@@ -52,6 +58,38 @@ def gallery_path(labelled, tmp_path_factory):
 @pytest.fixture(scope="session")
 def gallery(gallery_path):
     return ridgeline.Gallery(gallery_path)
+
+
+@pytest.fixture(scope="session")
+def unmerged():
+    """Enrols a source in segments of so many prints, and leaves them so."""
+
+    def enrol(path, source, rows):
+        view = GalleryView(GalleryFolder(path))
+        view.folder.create(None)
+        with view.folder.workspace() as workspace:
+            for share in Sources.open([source]).split(rows):
+                commit(view, prepare(view, workspace, share))
+        return ridgeline.Gallery(path)
+
+    return enrol
+
+
+@pytest.fixture
+def copied(gallery_path, tmp_path):
+    """The path of a copy of that gallery, which a test may change."""
+    return shutil.copytree(gallery_path, tmp_path / "copy")
+
+
+@pytest.fixture(scope="session")
+def on_disk():
+    """Whether any file under a folder has the middle of these bytes."""
+
+    def find(folder, content):
+        middle = content[len(content) // 2 :][:64]
+        return any(middle in path.read_bytes() for path in folder.rglob("*") if path.is_file())
+
+    return find
 
 
 @pytest.fixture(scope="session")

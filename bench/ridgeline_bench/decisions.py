@@ -6,15 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ridgeline.gallery import writer
+from ridgeline.gallery.enrolment import enrol
 from ridgeline.gallery.folder import GalleryFolder
-from ridgeline.gallery.snapshot import Snapshot
+from ridgeline.gallery.snapshot import GalleryView
 from ridgeline.inputs.prints import PrintInput
 from ridgeline.logs import Row
 from ridgeline.model import Model
 from ridgeline.search.fusion import threshold
-from ridgeline.search.router import identify
-from ridgeline.timing import Stopwatch
+from ridgeline.search.probes import Probe
+from ridgeline.search.router import search
 from ridgeline_bench import sets
 from ridgeline_schemas.requests import SearchOptions
 
@@ -41,18 +41,15 @@ def decisions(data: Path, model: Model) -> Iterator[Row]:
         yield _row("all fingers", gallery, list(by_person.values()), SearchOptions())
 
 
-def _enrol(path: Path, model: Model, prints: list[PrintInput]) -> Snapshot:
-    GalleryFolder(path).create(model)
-    snapshot = Snapshot(GalleryFolder(path))
-    writer.commit(snapshot, writer.prepare(snapshot, prints))
-    return snapshot.latest()
+def _enrol(path: Path, model: Model, prints: list[PrintInput]) -> GalleryView:
+    view = GalleryView(GalleryFolder(path))
+    view.folder.create(model)
+    list(enrol(view, [prints]))
+    return view
 
 
-def _row(name: str, gallery: Snapshot, probes: list[list[PrintInput]], options: SearchOptions) -> Row:
-    results = [
-        identify(gallery, prints[0].subject, [gallery.pipeline.extract(each) for each in prints], options, Stopwatch())
-        for prints in probes
-    ]
+def _row(name: str, gallery: GalleryView, probes: list[list[PrintInput]], options: SearchOptions) -> Row:
+    results = [search(gallery, Probe(prints[0].subject, prints), options) for prints in probes]
     first = [each.candidates[0] for each in results if each.candidates and each.candidates[0].subject == each.probe]
     matched = [each for each in results if each.subject == each.probe]
     return {

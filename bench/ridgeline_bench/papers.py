@@ -46,5 +46,5 @@ def _classes(data: Path, name: str, pipeline: Pipeline) -> Row:
         for classes, merged in (("four", papers_2004.MERGED), ("five", FIVE)):
             right = [merged.get(truth, truth) == merged.get(given, given) for truth, given in pairs if truth]
             row[f"{classes}, {label}"] = round(100 * float(np.mean(right)), 1)
-    twins = [pipeline.classify(each).pattern for each in Sources([data / "double-loops"])]
+    twins = [pipeline.classify(each).pattern for each in Sources.open([data / "double-loops"])]
     return row | {"double-loops called twin_loop": f"{twins.count(Pattern.TWIN_LOOP)} of {len(twins)}"}

@@ -15,4 +15,4 @@ def open_set(data: Path, name: str, manifest: str = "manifest.csv") -> Sources:
         raise RidgelineError(
             f"{data / name / manifest} does not exist; docs/model-card.md lists the sets that are needed"
         )
-    return Sources([data / name / manifest])
+    return Sources.open([data / name / manifest])

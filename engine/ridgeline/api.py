@@ -8,20 +8,34 @@ from pathlib import Path
 import numpy as np
 
 from ridgeline.errors import RidgelineError, UnreadableError, UnusableError
-from ridgeline.gallery import writer
+from ridgeline.gallery import checking, commits, enrolment, merging, subjects
 from ridgeline.gallery.folder import GalleryFolder
-from ridgeline.gallery.snapshot import Snapshot
+from ridgeline.gallery.snapshot import GalleryView
+from ridgeline.inputs.exchange import lone_print
 from ridgeline.inputs.images import encode
-from ridgeline.inputs.prints import Image, PrintInput, from_file, parse_dpi, parse_finger
-from ridgeline.inputs.sources import Sources, in_runs
+from ridgeline.inputs.labels import Labeller
+from ridgeline.inputs.positions import parse_finger
+from ridgeline.inputs.prints import PrintInput, parse_dpi
+from ridgeline.inputs.sources import Sources
+from ridgeline.inputs.values import printable
 from ridgeline.model import Model
 from ridgeline.pipeline import pipeline_for
-from ridgeline.search import probes, router
-from ridgeline.timing import Stopwatch
-from ridgeline_schemas.requests import DEFAULT_FMR, SearchOptions
-from ridgeline_schemas.results import Classification, GalleryInfo, Identification, IngestReport, Status, Verification
+from ridgeline.search import router
+from ridgeline.search.probes import Probe, Probes
+from ridgeline_schemas.requests import DEFAULT_FMR, Effort, SearchOptions
+from ridgeline_schemas.results import (
+    CheckReport,
+    Classification,
+    EnrolledPrint,
+    GalleryInfo,
+    Identification,
+    IngestReport,
+    Status,
+    Verification,
+)
 
 Location = str | PathLike[str]
+Image = Location | bytes | np.ndarray
 Finger = int | str
 
 
@@ -30,32 +44,32 @@ class Gallery:
 
     def __init__(self, path: Location, model: Location | None = None) -> None:
         self._folder = GalleryFolder(Path(path).absolute())
+        self._view = GalleryView(self._folder)
         self._model = None if model is None else Model.find(model)
-        self._snapshot: Snapshot | None = None
         if self._folder.exists():
             self._folder.require(self._model)
 
     def enrol(self, subject: str, image: Image, finger: Finger = 0, dpi: float | None = None) -> bool:
         """Returns False if this very print was enrolled already. Raises UnreadableError or UnusableError."""
-        if not isinstance(subject, str) or not subject.strip():
-            raise RidgelineError(f"the subject must be text that is not empty, not {subject!r}")
-        given = replace(_given(image, finger, dpi), subject=subject.strip(), named_from=None)
+        given = replace(lone_print(_given(image, finger, dpi)), subject=_subject(subject), named_from=None)
         self._folder.create(self._model)
-        snapshot = self._latest()
-        report = writer.commit(snapshot, writer.prepare(snapshot, [given]))
+        report = enrolment.combined(enrolment.enrol(self._view, [[given]]))
         for refused in report.rejections:
-            raise (UnusableError if refused.status is Status.UNUSABLE else UnreadableError)(
-                f"{refused.source}: {refused.reason}"
-            )
+            kind = UnusableError if refused.status is Status.UNUSABLE else UnreadableError
+            raise kind(f"{refused.source}: {refused.reason}")
         return bool(report.enrolled)
 
-    def ingest(self, *sources: Location, dpi: float | None = None) -> IngestReport:
+    def ingest(
+        self,
+        *sources: Location,
+        dpi: float | None = None,
+        name_pattern: str | None = None,
+        columns: Mapping[str, str] | None = None,
+    ) -> IngestReport:
         """Enrol files, folders, manifests or Parquet shards, in this process. Bad prints are reported, not raised."""
-        shares = Sources(sources, dpi).split(writer.SEGMENT_ROWS)
+        shares = Sources.open(sources, Labeller(dpi, name_pattern, columns)).split(enrolment.SEGMENT_ROWS)
         self._folder.create(self._model)
-        return writer.combined(
-            writer.commit(self._latest(), writer.prepare(self._latest(), in_runs(each))) for each in shares
-        )
+        return enrolment.combined(enrolment.enrol(self._view, shares))
 
     def identify(
         self,
@@ -67,54 +81,84 @@ class Gallery:
         fpir: float = SearchOptions.fpir,
         all_classes: bool = False,
         exhaustive: bool = False,
+        effort: Effort | str = SearchOptions.effort,
     ) -> Identification:
         """Search with one print, or with several of one person: a list, or a dictionary by finger."""
         if isinstance(images, Mapping):
-            prints = [_given(image, position, dpi) for position, image in images.items()]
+            rows = [_given(image, position, dpi) for position, image in images.items()]
         else:
-            prints = [
-                _given(image, finger, dpi) for image in (images if isinstance(images, list | tuple) else [images])
-            ]
-        snapshot, stopwatch = self._latest(), Stopwatch()
-        extracted = [snapshot.pipeline.extract(given, stopwatch) for given in prints]
-        name = prints[0].subject if prints else ""
-        return router.identify(snapshot, name, extracted, SearchOptions(top, fpir, all_classes, exhaustive), stopwatch)
+            rows = [_given(image, finger, dpi) for image in (images if isinstance(images, list | tuple) else [images])]
+        options = SearchOptions(top, fpir, all_classes, exhaustive, effort)
+        return router.search(self._view, Probe(rows[0].subject if rows else "", rows), options)
 
     def identify_all(
-        self, *sources: Location, dpi: float | None = None, options: SearchOptions | None = None
+        self,
+        *sources: Location,
+        dpi: float | None = None,
+        name_pattern: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        options: SearchOptions | None = None,
     ) -> Iterator[Identification]:
         """Search with every subject of these files, folders, manifests or Parquet shards."""
-        return probes.identify_all(self._latest(), Sources(sources, dpi), options or SearchOptions())
+        self._folder.manifest()
+        probes = Probes(Sources.open(sources, Labeller(dpi, name_pattern, columns)))
+        return (router.search(self._view, probe, options or SearchOptions()) for probe in probes)
+
+    def identify_subject(self, subject: str, options: SearchOptions | None = None) -> Identification:
+        """Search all classes with an enrolled subject's prints, for anyone else who has them."""
+        with self._view.latest() as snapshot:
+            return router.search_enrolled(snapshot, _subject(subject), options or SearchOptions())
+
+    def prints(self, subject: str) -> list[EnrolledPrint]:
+        """Empty if the subject is not enrolled."""
+        with self._view.latest() as snapshot:
+            return list(map(subjects.describe, subjects.prints_of(snapshot, _subject(subject))))
 
     def images(self, subject: str) -> list[bytes]:
-        """A subject's images as they were received, for a person to check a match."""
-        snapshot = self._latest()
-        return [snapshot.image(stored) for stored in snapshot.prints_of([subject])[subject]]
+        """As they were received, in the order of `prints`, for a person to check a match."""
+        with self._view.latest() as snapshot:
+            return [stored.image() or b"" for stored in subjects.prints_of(snapshot, _subject(subject))]
+
+    def delete(self, subject: str) -> int:
+        """Hide a subject's prints, and return their number. `compact` removes them from the disk."""
+        return commits.delete(self._view, [_subject(subject)])[0].deleted
+
+    def compact(self) -> None:
+        merging.compact(self._view)
+
+    def check(self) -> CheckReport:
+        """Verify every file, and rebuild damaged indexes."""
+        self._view = GalleryView(self._folder)
+        return checking.check(GalleryView(self._folder))
 
     def info(self) -> GalleryInfo:
         return self._folder.info()
-
-    def _latest(self) -> Snapshot:
-        self._snapshot = self._snapshot.latest() if self._snapshot else Snapshot(self._folder)
-        return self._snapshot
 
 
 def verify(
     first: Image, second: Image, dpi: float | None = None, *, fmr: float = DEFAULT_FMR, model: Location = "default"
 ) -> Verification:
     """Are these two prints of one finger? `fmr` is the share of pairs of different fingers that may pass."""
-    return pipeline_for(Model.find(model)).verify(_given(first, 0, dpi), _given(second, 0, dpi), fmr)
+    one, other = (lone_print(_given(each, 0, dpi)) for each in (first, second))
+    return pipeline_for(Model.find(model)).verify(one, other, fmr)
 
 
 def classify(image: Image, dpi: float | None = None, *, model: Location = "default") -> Classification:
     """A print's pattern class and quality."""
-    return pipeline_for(Model.find(model)).classify(_given(image, 0, dpi))
+    return pipeline_for(Model.find(model)).classify(lone_print(_given(image, 0, dpi)))
+
+
+def _subject(subject: object) -> str:
+    if not isinstance(subject, str) or not subject.strip() or printable(subject) != subject:
+        raise RidgelineError(f"the subject must be text that is not empty, not {subject!r}")
+    return subject.strip()
 
 
 def _given(image: object, finger: Finger, dpi: float | None) -> PrintInput:
     position, dpi = parse_finger(finger), parse_dpi(dpi)
     if isinstance(image, str | PathLike):
-        return replace(from_file(Path(image), dpi), finger=position)
+        path = Path(image)
+        return PrintInput(printable(path), path, printable(path.stem), position, dpi)
     if isinstance(image, np.ndarray):
         return PrintInput("array", encode(image), "probe", position, dpi)
     if isinstance(image, bytes | bytearray | memoryview):

@@ -5,13 +5,21 @@ class RidgelineError(Exception):
     """The request cannot be carried out; the message says why."""
 
 
-class UnreadableError(RidgelineError):
+class BadPrintError(RidgelineError):
+    """One print cannot be used. In a batch, it costs only its own row."""
+
+
+class UnreadableError(BadPrintError):
     """The input is not an image that Ridgeline can decode."""
 
 
-class UnusableError(RidgelineError):
-    """The image decoded, but holds no print that could be matched."""
+class UnusableError(BadPrintError):
+    """The input was read, but holds no print that could be matched."""
 
 
 class GalleryError(RidgelineError):
     """A gallery is missing, damaged, or cannot take the request."""
+
+
+class WorkerError(RidgelineError):
+    """Another process, which was doing part of the work, died or could not be reached."""

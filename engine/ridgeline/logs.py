@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from ridgeline import offline
 from ridgeline.errors import RidgelineError
-from ridgeline.inputs.prints import printable
+from ridgeline.inputs.values import printable
 from ridgeline_schemas.logs import TABLES
 from ridgeline_schemas.results import Identification
 

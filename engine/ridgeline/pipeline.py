@@ -6,12 +6,13 @@ import numpy as np
 
 from ridgeline import classifiers, matching
 from ridgeline.calibration import Calibration, decibels
-from ridgeline.errors import UnreadableError, UnusableError
+from ridgeline.errors import BadPrintError, UnusableError
 from ridgeline.extraction.reader import LEAST_AREA, Reading, RidgeReader
 from ridgeline.extraction.resolution import read_to_scale
 from ridgeline.inputs.images import decode
 from ridgeline.inputs.prints import PrintInput, rejection
 from ridgeline.model import Model
+from ridgeline.quantiser import Quantiser
 from ridgeline.template import Template
 from ridgeline.timing import Stopwatch
 from ridgeline_schemas.patterns import PATTERNS, Pattern
@@ -40,19 +41,19 @@ class Pipeline:
         self.classifier = classifiers.KINDS[spec.classifier](*(folder / name for name in spec.classifier_files))
         self.matcher = matching.KINDS[spec.matcher](spec.order, *(folder / name for name in spec.matcher_files))
         self._calibration = Calibration(spec.calibration)
-        self.centroids = np.load(folder / spec.centroids)
+        self.quantiser = Quantiser(np.load(folder / spec.centroids))
 
     def extract(self, given: PrintInput, stopwatch: Stopwatch | None = None) -> Features | Rejection:
         try:
             return self.examine(given, stopwatch or Stopwatch())[1]
-        except (UnreadableError, UnusableError) as error:
+        except BadPrintError as error:
             return rejection(given, error)
 
     def examine(self, given: PrintInput, stopwatch: Stopwatch) -> tuple[Reading, Features]:
         with stopwatch.stage("decode"):
             image = decode(given.read())
         with stopwatch.stage("extract"):
-            reading, resolution = read_to_scale(self.reader, image, given.dpi)
+            reading, resolution = read_to_scale(self.reader, image, given)
             template = self.template(reading)
             probabilities, quality = self.classifier(reading), self.matcher.quality(template)
         return reading, Features(

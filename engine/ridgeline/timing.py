@@ -1,9 +1,16 @@
-"""Time spent, by stage."""
+"""Time spent, by stage, and progress."""
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+Advance = Callable[[int], None]
+"""Long work calls this with each amount that it has done."""
+
+
+def unwatched(amount: int) -> None:
+    pass
 
 
 class Stopwatch:

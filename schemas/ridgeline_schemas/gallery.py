@@ -18,7 +18,7 @@ RECORDS = pa.schema(
         ("probabilities", pa.list_(pa.float32(), len(PATTERNS))),
         ("quality", pa.uint8()),
         ("anchors", pa.uint16()),
-        ("image_file", pa.string()),
+        ("image_file", pa.string()),  # null for filler
         ("image_row", pa.uint32()),
         ("enrolled_at", pa.timestamp("s", tz="UTC")),
     ]
@@ -28,5 +28,5 @@ TEMPLATES = pa.schema([("template", pa.large_binary()), ("crc32", pa.uint32())])
 DELETIONS = pa.schema([("row", pa.uint32())])
 
 # An entry's id in a FAISS file packs these, from the low bit up, so that a hit can vote with no further look-up.
-ENTRY_BITS = {"direction": 8, "y": 10, "x": 10, "finger": 4, "row": 28}
+ENTRY_BITS = {"direction": 8, "y": 10, "x": 10, "finger": 4, "row": 31}
 ENTRY_PIXELS = 4  # a unit of x and y

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -20,3 +20,4 @@ class Manifest:
     subjects: int = 0
     fingers: int = 0  # distinct (subject, position)
     prints: int = 0
+    filler: int = 0  # of those prints: made-up templates with no image

@@ -1,8 +1,18 @@
 """What a caller can ask of a search."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 DEFAULT_FMR = 0.00001
+DEFAULT_FALSE_PAIRS = 0.1  # expected in a whole search for duplicates
+
+
+class Effort(StrEnum):
+    """How much of the index a search scans, and how many prints it re-ranks. Scores and thresholds stay the same."""
+
+    FAST = "fast"
+    NORMAL = "normal"
+    THOROUGH = "thorough"
 
 
 @dataclass(frozen=True)
@@ -11,3 +21,4 @@ class SearchOptions:
     fpir: float = 0.001  # the share of strangers' searches that may end in a match
     all_classes: bool = False  # and all finger positions, from the start
     exhaustive: bool = False  # no index: the exact re-rank of every print
+    effort: Effort | str = Effort.NORMAL

@@ -1,6 +1,7 @@
 """What Ridgeline answers. The command line prints these fields as JSON."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from enum import StrEnum
 
 from ridgeline_schemas.patterns import Pattern
@@ -43,6 +44,7 @@ class PairScore:
     source: str
     finger: int  # of the enrolled print
     score: float
+    print_id: str  # likewise
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ class ProbePrint:
     pattern: Pattern
     quality: int
     dpi: float
+    dpi_from: str  # "stated", "container", "header" or "ridges"
 
 
 @dataclass(frozen=True)
@@ -114,7 +117,69 @@ class GalleryInfo:
     subjects: int
     fingers: int
     prints: int
+    filler: int  # of the prints: made-up templates, for timing
     segments: int
     format: int
     model: str
     model_digest: str
+
+
+@dataclass(frozen=True)
+class EnrolledPrint:
+    print_id: str
+    finger: int
+    source: str
+    pattern: Pattern
+    quality: int
+    dpi: float
+    dpi_from: str
+    enrolled_at: datetime
+
+
+@dataclass(frozen=True)
+class Subject:
+    subject: str
+    prints: tuple[EnrolledPrint, ...]
+
+
+@dataclass(frozen=True)
+class Deletion:
+    subject: str
+    deleted: int  # prints
+
+
+@dataclass(frozen=True)
+class Duplicate:
+    subjects: tuple[str, str]
+    score: float
+    threshold: float
+
+
+@dataclass(frozen=True)
+class Damage:
+    file: str
+    problem: str
+    repaired: bool
+    remedy: str | None
+    subjects: tuple[str, ...] = ()  # whose prints cannot be read
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    segments: int
+    files: int
+    damage: tuple[Damage, ...]
+
+    @property
+    def sound(self) -> bool:
+        """After the repairs."""
+        return all(each.repaired for each in self.damage)
+
+
+@dataclass(frozen=True)
+class MigrationReport:
+    migrated: bool  # If not, the gallery is as it was.
+    model: str
+    prints: int
+    extracted: int  # in this run
+    rejections: tuple[Rejection, ...] = ()  # the prints that could not be extracted again

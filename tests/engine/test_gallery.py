@@ -98,19 +98,6 @@ def test_a_folder_of_other_files_is_not_made_a_gallery(labelled, fingers):
         Gallery(labelled).enrol("a", fingers[0][0])
 
 
-@pytest.mark.parametrize("name", ["whorl.faiss", "templates.arrow", "records.parquet", "scorer.onnx"])
-@pytest.mark.parametrize("damage", ["missing", "cut short", "zeroed"])
-def test_damage_is_an_error_not_a_no_match(gallery_path, fingers, tmp_path, name, damage):
-    path = next(shutil.copytree(gallery_path, tmp_path / "copy").rglob(name))
-    data = path.read_bytes()
-    path.unlink()
-    if damage != "missing":
-        quarter = len(data) // 4
-        path.write_bytes(data[:quarter] + (b"" if damage == "cut short" else bytes(2 * quarter) + data[3 * quarter :]))
-    with pytest.raises(GalleryError, match="damaged"):
-        Gallery(tmp_path / "copy").identify(fingers[55][1])
-
-
 def test_a_gallery_from_a_newer_release_is_refused(gallery_path, tmp_path):
     manifest = shutil.copytree(gallery_path, tmp_path / "copy") / "manifest.json"
     manifest.write_text(json.dumps({"format": 99}))

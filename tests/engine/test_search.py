@@ -3,6 +3,7 @@ import pytest
 
 import ridgeline
 from ridgeline import Gallery, SearchOptions
+from ridgeline.quantiser import Quantiser
 from ridgeline.search.fusion import Pair, fuse, threshold
 
 
@@ -35,10 +36,8 @@ def test_routing_finds_the_same_mates_as_a_full_search_for_less(gallery, labelle
     assert {each.searched.compared for each in exhaustive} == {50}
 
 
-def test_answers_are_the_same_from_one_segment_and_from_fifty(gallery, fingers, labelled, tmp_path):
-    pieces = Gallery(tmp_path / "pieces")
-    for n in reversed(range(50)):
-        pieces.enrol(f"{n:03d}", labelled / f"{n:03d}_1.png")
+def test_answers_are_the_same_from_one_segment_and_from_fifty(gallery, fingers, labelled, unmerged, tmp_path):
+    pieces = unmerged(tmp_path / "pieces", labelled / "enrol.csv", 1)
     assert (gallery.info().segments, pieces.info().segments) == (1, 50)
     for _, image in fingers[40:]:
         whole, cut = (each.identify(image, top=32) for each in (gallery, pieces))
@@ -104,3 +103,32 @@ def test_strangers_pass_no_more_often_for_having_many_prints(probe_fingers, posi
 def test_the_threshold_follows_the_gallery_and_the_asked_rate(people, fingers):
     assert threshold(0.001, 1_000_000) == 90
     assert people.identify(fingers[0][1], fpir=0.01).threshold == pytest.approx(20 + 10 * np.log10(40), abs=0.01)
+
+
+def test_more_effort_scans_more_and_changes_no_score(gallery, fingers):
+    found = [
+        gallery.identify(fingers[7][1], effort=effort, all_classes=True) for effort in ("fast", "normal", "thorough")
+    ]
+    assert found[0].candidates[0] == found[1].candidates[0] == found[2].candidates[0]
+    assert found[0].searched.codes < found[1].searched.codes < found[2].searched.codes
+    with pytest.raises(ridgeline.RidgelineError, match="fast, normal, thorough"):
+        gallery.identify(fingers[7][1], effort="most")
+
+
+def test_an_enrolled_subject_finds_another_id_but_not_itself(copied, fingers):
+    gallery = Gallery(copied)
+    gallery.enrol("again", fingers[9][1], finger=4)
+    assert (gallery.identify_subject("009").subject, gallery.identify_subject("again").subject) == ("again", "009")
+    alone = gallery.identify_subject("010")
+    assert (alone.status, alone.searched.share) == ("no_match", 1)
+    assert "010" not in [each.subject for each in alone.candidates]
+
+
+@pytest.mark.parametrize("count", [1, 5, 300])
+def test_the_quantiser_agrees_with_brute_force(count):
+    rng = np.random.default_rng(count)
+    centroids, codes = (rng.integers(256, size=(n, 32), dtype=np.uint8) for n in (1234, 70))
+    apart = np.bitwise_count(codes[:, None] ^ centroids).sum(2)
+    lists, distances = Quantiser(centroids).nearest(codes, count)
+    assert (lists == np.argsort(apart, kind="stable")[:, :count]).all()
+    assert (distances == np.sort(apart)[:, :count]).all()

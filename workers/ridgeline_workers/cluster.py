@@ -4,10 +4,11 @@ import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from ridgeline import offline
-from ridgeline.errors import RidgelineError
+from ridgeline.errors import WorkerError
 from ridgeline.processors import available_processors
 
 Share = TypeVar("Share")
@@ -17,58 +18,74 @@ WORTH_RAY = 1200  # prints: fewer are done in this process before Ray would have
 OBJECT_STORE_BYTES = 100 << 20  # Only file names and counts pass through it.
 
 
-def worker_count(asked: int | None, prints: int) -> int:
-    """0 means this process."""
-    if asked is not None:
-        return asked
-    cores = available_processors()
-    return cores if prints >= WORTH_RAY and cores > 1 else 0
+@dataclass(frozen=True)
+class Workers:
+    count: int = 0
+    ray: Any = None  # Without it, the work is done in this process.
 
+    def share_size(self, items: int, most: int) -> int:
+        """At most `most`, and such that the workers get equally many shares and finish together."""
+        lanes, items = max(self.count, 1), max(items, 1)
+        return -(-items // (lanes * -(-items // (lanes * most))))
 
-def share_size(items: int, workers: int, most: int) -> int:
-    """At most `most`, and such that the workers get equally many shares and finish together."""
-    lanes = max(workers, 1)
-    return -(-items // (lanes * -(-items // (lanes * most))))
-
-
-def in_order(work: Callable[[Share], Result], shares: Iterable[Share], workers: int) -> Iterator[Result]:
-    """Results come in the order of the shares, and only a few shares are under way at a time."""
-    if not workers:
-        yield from map(work, shares)
-        return
-    with _local_ray(workers) as ray:
-        task, pending = ray.remote(num_cpus=1)(_call), deque[Any]()
+    def map(self, work: Callable[[Share], Result], shares: Iterable[Share]) -> Iterator[Result]:
+        """Results come in the order of the shares. Ray gives a dead worker's share to another, three times at most."""
+        if not self.ray:
+            yield from map(work, shares)
+            return
+        task = self.ray.remote(num_cpus=1)(_call)
         try:
-            for share in shares:
-                pending.append(task.remote(work, share))
-                if len(pending) > 2 * workers:
-                    yield ray.get(pending.popleft())
-            while pending:
-                yield ray.get(pending.popleft())
-        except ray.exceptions.RayTaskError as error:
+            yield from map(self.ray.get, ahead((task.remote(work, share) for share in shares), 2 * self.count))
+        except self.ray.exceptions.RayTaskError as error:
             raise error.cause from error
-        except ray.exceptions.RayError as error:
-            raise RidgelineError(f"a Ray worker failed: {error}") from None
+        except self.ray.exceptions.RayError as error:
+            raise WorkerError(f"a Ray worker failed: {error}") from None
+
+
+def ahead(started: Iterable[Result], count: int) -> Iterator[Result]:
+    """Yields each item once `count` later ones have been drawn, so that only so many are under way."""
+    pending = deque[Result]()
+    for each in started:
+        pending.append(each)
+        if len(pending) > count:
+            yield pending.popleft()
+    yield from pending
+
+
+@contextmanager
+def workers(asked: int | None, prints: int, address: str | None = None) -> Iterator[Workers]:
+    """Those of the cluster at `address`; or a private Ray's, if asked for or worth starting; or none."""
+    if address:
+        with joined(address) as ray:
+            yield Workers(asked or max(int(ray.cluster_resources().get("CPU", 0)), 1), ray)
+        return
+    cores = available_processors()
+    count = (cores if prints >= WORTH_RAY and cores > 1 else 0) if asked is None else asked
+    if not count:
+        yield Workers()
+        return
+    with offline.private_home() as home:
+        own = {"num_cpus": count, "object_store_memory": OBJECT_STORE_BYTES, "_temp_dir": str(home)}
+        with _connected(**offline.RAY_OPTIONS, **own) as ray:
+            yield Workers(count, ray)
+
+
+@contextmanager
+def joined(address: str) -> Iterator[Any]:
+    raise NotImplementedError
+    yield
+
+
+@contextmanager
+def _connected(**options: object) -> Iterator[Any]:
+    import ray
+
+    ray.init(**options, log_to_driver=False, logging_level=logging.ERROR)
+    try:
+        yield ray
+    finally:
+        ray.shutdown()
 
 
 def _call(work: Callable[[Share], Result], share: Share) -> Result:
     return work(share)
-
-
-@contextmanager
-def _local_ray(workers: int) -> Iterator[Any]:
-    with offline.private_home() as home:
-        import ray
-
-        ray.init(
-            **offline.RAY_OPTIONS,
-            num_cpus=workers,
-            object_store_memory=OBJECT_STORE_BYTES,
-            log_to_driver=False,
-            logging_level=logging.ERROR,
-            _temp_dir=str(home),
-        )
-        try:
-            yield ray
-        finally:
-            ray.shutdown()

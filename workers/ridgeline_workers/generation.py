@@ -13,19 +13,15 @@ SHARD_PRINTS = 1000
 
 def generate_set(folder: Path, order: output.Order, parquet: bool, workers: int | None) -> Iterator[int]:
     """Yields how many prints each finished share has."""
-    workers = cluster.worker_count(
-        workers, 4 * len(order)
-    )  # A print takes about four times as long to make as to read.
-    most = max(SHARD_PRINTS * len(order.subjects) // len(order), 1)
-    size = cluster.share_size(len(order.subjects), workers, most)
-    shares = [
-        replace(order, subjects=order.subjects[start : start + size]) for start in range(0, len(order.subjects), size)
-    ]
-    rows = []
-    write = partial(output.write_parquet if parquet else output.write_images, folder.absolute())
-    for written, share in zip(cluster.in_order(write, shares, workers), shares, strict=True):
-        rows += written
-        yield len(share)
+    write, rows = partial(output.write_parquet if parquet else output.write_images, folder.absolute()), []
+    # A print takes about four times as long to make as to read.
+    with cluster.workers(workers, 4 * len(order)) as pool:
+        size = pool.share_size(len(order.subjects), max(SHARD_PRINTS * len(order.subjects) // len(order), 1))
+        starts = range(0, len(order.subjects), size)
+        shares = [replace(order, subjects=order.subjects[start : start + size]) for start in starts]
+        for written, share in zip(pool.map(write, shares), shares, strict=True):
+            rows += written
+            yield len(share)
     if not parquet:
         output.write_manifest(folder / "manifest.csv", rows)
         output.write_manifest(folder / "enrol.csv", (row for row in rows if row["impression"] == order.impressions[0]))

@@ -10,10 +10,10 @@ import numpy as np
 
 from ridgeline.errors import RidgelineError
 from ridgeline.evaluation.protocol import Protocol
-from ridgeline.gallery import writer
+from ridgeline.gallery.commits import Prepared, commit
 from ridgeline.gallery.draft import Draft, print_id
 from ridgeline.gallery.folder import GalleryFolder
-from ridgeline.gallery.snapshot import Snapshot
+from ridgeline.gallery.snapshot import GalleryView, Snapshot
 from ridgeline.inputs.prints import PrintInput
 from ridgeline.inputs.sources import Sources
 from ridgeline.logs import Row, RunLog, search_row
@@ -87,16 +87,16 @@ def evaluate(
 def enrol_by_finger(folder: GalleryFolder, model: Model, prints: Sequence[Examined]) -> Snapshot:
     """A gallery, without images, in which each finger is a subject of its own."""
     folder.create(model)
-    snapshot = Snapshot(folder)
-    draft = Draft(folder, snapshot.pipeline)
-    for each in prints:
-        if isinstance(each.found, Features):
-            name = each.given.finger_name
-            draft.add(
-                print_id(name, 0, each.found.template.stored), PrintInput(each.given.source, b"", name), each.found
-            )
-    writer.commit(snapshot, writer.Prepared(draft.finish()))
-    return snapshot.latest()
+    view = GalleryView(folder)
+    with folder.workspace() as workspace:
+        draft = Draft(workspace, pipeline_for(model))
+        for each in prints:
+            if isinstance(each.found, Features):
+                name = each.given.finger_name
+                draft.add(print_id(name, 0, each.found.template.stored), name, each.found, None)
+        commit(view, Prepared(draft.finish(), model.digest))
+    with view.latest() as snapshot:
+        return snapshot
 
 
 def score_pair(pipeline: Pipeline, first: Features | Rejection, second: Features | Rejection) -> float:

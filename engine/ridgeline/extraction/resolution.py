@@ -14,10 +14,11 @@ from ridgeline.errors import UnusableError
 from ridgeline.extraction.reader import Reading, RidgeReader
 from ridgeline.geometry import DPI
 from ridgeline.inputs.images import Decoded
-from ridgeline.inputs.prints import MOST_DPI
+from ridgeline.inputs.prints import PrintInput
 
 LEAST_SIDE, MOST_SIDE = 48, 4000  # pixels at 500 dpi
-LEAST_HEADER_DPI = 301  # Image editors write 1, 72, 96 or 300 whatever the image is.
+EDITORS_DPI = 360  # Image editors write up to this whatever the image is, so such a header needs the ridges' support.
+TOO_FINE_PERIOD = 6.6  # pixels: no adult's ridges are so close at 500 dpi
 PLAIN_SHARE, PLAIN_PERIODS = 0.5, (6.8, 10.3)  # An image that reads this well is at the right resolution.
 USUAL_PERIODS = (6, 11.3)  # pixels at 500 dpi; outside these, the image is read at the other resolution too
 # The other resolution wins if the ridges are as clear there, over enough area, and this far apart. The widest real
@@ -34,13 +35,15 @@ _BAND = np.flatnonzero((_RADIUS > 1 / 30) & (_RADIUS < 1 / 3))
 @dataclass(frozen=True)
 class Resolution:
     dpi: float
-    origin: str  # "stated", "header" or "ridges"
+    origin: str  # "stated", "container", "header" or "ridges"
 
 
-def claimed_resolution(image: Decoded, stated: float | None) -> Resolution:
-    if stated:
-        return Resolution(stated, "stated")
-    if image.dpi and LEAST_HEADER_DPI <= image.dpi <= MOST_DPI:
+def claimed_resolution(image: Decoded, given: PrintInput) -> Resolution:
+    if given.dpi:
+        return Resolution(given.dpi, "stated")
+    if given.container_dpi:
+        return Resolution(given.container_dpi, "container")
+    if image.dpi and (image.dpi > EDITORS_DPI or 0 < (_rough_period(image.pixels) or 0) < TOO_FINE_PERIOD):
         return Resolution(round(image.dpi), "header")
     return Resolution(DPI, "ridges")
 
@@ -56,8 +59,8 @@ def to_500_dpi(pixels: np.ndarray, dpi: float) -> np.ndarray:
     return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA if dpi > 1.4 * DPI else cv2.INTER_CUBIC)
 
 
-def read_to_scale(reader: RidgeReader, image: Decoded, stated: float | None) -> tuple[Reading, Resolution]:
-    claimed = claimed_resolution(image, stated)
+def read_to_scale(reader: RidgeReader, image: Decoded, given: PrintInput) -> tuple[Reading, Resolution]:
+    claimed, stated = claimed_resolution(image, given), given.dpi or given.container_dpi
     pixels = to_500_dpi(image.pixels, claimed.dpi)
     reading = reader(pixels)
     if reading.clear_share > PLAIN_SHARE and PLAIN_PERIODS[0] < reading.period < PLAIN_PERIODS[1]:
@@ -70,7 +73,7 @@ def read_to_scale(reader: RidgeReader, image: Decoded, stated: float | None) -> 
         other = reader(to_500_dpi(image.pixels, claimed.dpi * factor))
     except UnusableError:
         return reading, claimed
-    least = LARGE_PERIOD if not stated and max(pixels.shape) > LARGE_SIDE else CONVINCING_PERIODS[0]
+    least = LARGE_PERIOD if not stated and max(reading.image.shape) > LARGE_SIDE else CONVINCING_PERIODS[0]
     clear = other.clear_area > max(0.93 * reading.clear_area / factor**2, CONVINCING_AREA)
     if not (clear and least <= other.period <= CONVINCING_PERIODS[1]):
         return reading, claimed

@@ -1,8 +1,14 @@
-"""Writing files so that they survive a crash."""
+"""Files that survive a crash, their checksums, and locks that end with their process."""
 
+import fcntl
 import hashlib
 import os
 from pathlib import Path
+from typing import BinaryIO
+
+import xxhash
+
+_SHA256_DIGITS = 64  # Segments of format 1 have these.
 
 
 def flush(*paths: Path) -> None:
@@ -15,6 +21,26 @@ def flush(*paths: Path) -> None:
             os.close(handle)
 
 
-def checksum(path: Path) -> str:
+def replace_file(path: Path, content: bytes | memoryview) -> None:
+    """After a crash the file has its old content or the new."""
+    partial = path.with_name(f"{path.name}.partial")
+    partial.write_bytes(content)
+    flush(partial)
+    partial.replace(path)
+    flush(path.parent)
+
+
+def checksum(path: Path, like: str = "") -> str:
+    """By the method that gave `like`."""
+    method = hashlib.sha256 if len(like) == _SHA256_DIGITS else xxhash.xxh3_128
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        return hashlib.file_digest(file, method).hexdigest()
+
+
+def try_lock(file: BinaryIO, shared: bool = False) -> bool:
+    """The lock lasts until the file is closed."""
+    try:
+        fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

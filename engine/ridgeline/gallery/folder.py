@@ -1,19 +1,27 @@
 """A gallery's folder and its manifest."""
 
 import json
-from dataclasses import asdict, dataclass
+import os
+import shutil
+import uuid
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 from filelock import FileLock
 
 from ridgeline.errors import GalleryError
-from ridgeline.gallery.files import flush
+from ridgeline.gallery.files import flush, replace_file, try_lock
 from ridgeline.model import Model
 from ridgeline_schemas.manifest import FORMAT, Manifest, SegmentEntry
 from ridgeline_schemas.results import GalleryInfo
 
 MANIFEST = "manifest.json"
-LOCK = "commit.lock"
+COMMIT_LOCK = "commit.lock"
+WORKSPACE_LOCK = "writer.lock"
 
 
 @dataclass(frozen=True)
@@ -25,52 +33,100 @@ class GalleryFolder:
         return self.path / "segments"
 
     @property
-    def images(self) -> Path:
-        return self.path / "images"
+    def models(self) -> Path:
+        return self.path / "models"
+
+    @property
+    def incoming(self) -> Path:
+        return self.path / "incoming"
+
+    @property
+    def retired(self) -> Path:
+        return self.path / "retired"
 
     @property
     def logs(self) -> Path:
         return self.path / "logs"
 
-    def exists(self) -> bool:
-        return (self.path / MANIFEST).exists() and self.segments.is_dir()
+    @property
+    def migration(self) -> "GalleryFolder":
+        """The gallery that a migration builds, to take this one's place."""
+        return GalleryFolder(self.path / "migration")
 
-    def lock(self) -> FileLock:
-        """Held only to commit."""
-        return FileLock(self.path / LOCK)
+    def exists(self) -> bool:
+        return (self.path / MANIFEST).exists() and self.models.is_dir()
+
+    def lock(self, name: str = COMMIT_LOCK) -> FileLock:
+        return FileLock(self.path / name)
+
+    @contextmanager
+    def alone(self, lock: str, work: str) -> Iterator[None]:
+        """For long work of which one at a time makes sense."""
+        self.manifest()
+        with (self.path / lock).open("wb") as file:
+            if not try_lock(file):
+                raise GalleryError(f"another {work} is running in {self.path}")
+            yield
+
+    @contextmanager
+    def reading(self) -> Iterator[Manifest]:
+        """The current manifest. No file that it names is removed until the block ends. This never waits."""
+        path = self.path / MANIFEST
+        while True:
+            try:
+                file = path.open("rb", buffering=0)
+            except (FileNotFoundError, NotADirectoryError):
+                raise GalleryError(f"{self.path} is not a gallery: it has no {MANIFEST}") from None
+            with file:
+                # If a commit came between the opening and the lock, a sweep may have too.
+                if try_lock(file, shared=True) and os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                    yield parse_manifest(path, file.read())
+                    return
 
     def manifest(self) -> Manifest:
-        path = self.path / MANIFEST
-        try:
-            stored = json.loads(path.read_bytes())
-            if stored["format"] > FORMAT:
-                raise GalleryError(
-                    f"{self.path} has format {stored['format']}, from a newer Ridgeline; this one reads up to {FORMAT}"
-                )
-            return Manifest(**stored | {"segments": tuple(SegmentEntry(**entry) for entry in stored["segments"])})
-        except (FileNotFoundError, NotADirectoryError):
-            raise GalleryError(f"{self.path} is not a gallery: it has no {MANIFEST}") from None
-        except (ValueError, KeyError, TypeError) as error:
-            raise GalleryError(f"{path} is damaged: {error!r}") from None
+        with self.reading() as manifest:
+            return manifest
 
     def publish(self, manifest: Manifest) -> None:
-        """Replace the manifest atomically. The caller holds the lock, and has flushed all that it names."""
-        partial = self.path / f"{MANIFEST}.partial"
-        partial.write_text(json.dumps(asdict(manifest)), encoding="utf-8")
-        flush(partial)
-        partial.replace(self.path / MANIFEST)
-        flush(self.path)
+        """Replace the manifest atomically. The caller holds the commit lock, and has flushed all that it names."""
+        path, fields = self.path / MANIFEST, asdict(replace(manifest, format=FORMAT))
+        if path.exists():
+            self.retired.mkdir(exist_ok=True)
+            (self.retired / uuid.uuid4().hex).hardlink_to(path)  # Its readers' locks can be seen there.
+        replace_file(path, json.dumps(fields | {"crc32": _crc(fields)}).encode())
+
+    @contextmanager
+    def workspace(self) -> Iterator[Path]:
+        """A folder for a writer's unfinished work. If the writer dies, a later sweep removes it."""
+        self.manifest()
+        path = self.incoming / uuid.uuid4().hex
+        with ExitStack() as stack:
+            with self.lock():
+                path.mkdir(parents=True)
+                try_lock(stack.enter_context((path / WORKSPACE_LOCK).open("wb")))
+            stack.callback(shutil.rmtree, path, ignore_errors=True)
+            yield path
+
+    def admit(self, segment: Path) -> None:
+        """Move a finished segment in. The caller holds the commit lock until it has published."""
+        self.segments.mkdir(exist_ok=True)
+        segment.rename(self.segments / segment.name)
+        flush(self.segments)
 
     def model(self, manifest: Manifest) -> Model:
-        model = Model.find(self.path / "models" / manifest.model)
+        model = Model.find(self.models / manifest.model)
         if not all((model.folder / name).exists() for name in model.files) or model.digest != manifest.model:
             raise GalleryError(f"{model.folder} is damaged: its files are not those that the gallery was made with")
         return model
 
+    def keep_model(self, model: Model) -> None:
+        copy = model.copy_files(self.models / model.digest).saved().folder
+        flush(*copy.iterdir(), copy, copy.parent)
+
     def info(self) -> GalleryInfo:
-        manifest = self.manifest()
-        counts = (manifest.subjects, manifest.fingers, manifest.prints, len(manifest.segments))
-        return GalleryInfo(*counts, manifest.format, self.model(manifest).spec.name, manifest.model)
+        with self.reading() as manifest:
+            counts = (manifest.subjects, manifest.fingers, manifest.prints, manifest.filler, len(manifest.segments))
+            return GalleryInfo(*counts, manifest.format, self.model(manifest).spec.name, manifest.model)
 
     def create(self, model: Model | None) -> None:
         """Make the gallery unless it exists."""
@@ -83,13 +139,14 @@ class GalleryFolder:
         own = self.manifest().model
         if model and model.digest != own:
             raise GalleryError(
-                f"{self.path} was made with another model ({self.info().model}); codes of two models cannot be compared"
+                f"{self.path} was made with another model ({self.info().model}); codes of two models cannot be "
+                "compared, but `ridgeline migrate` moves a gallery to another"
             )
 
     def _initialise(self, model: Model) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        names = {path.name for path in self.path.iterdir()}
-        if names and LOCK not in names:
+        names = {path.name for path in self.path.iterdir()} - {"lost+found"}
+        if names and COMMIT_LOCK not in names:
             raise GalleryError(f"{self.path} holds other files and is not a gallery; name a new or empty folder")
         with self.lock():
             if (self.path / MANIFEST).exists():
@@ -97,8 +154,24 @@ class GalleryFolder:
             if self.segments.exists() and any(self.segments.iterdir()):
                 raise GalleryError(f"{self.path} has segments but no {MANIFEST}; restore that file from a backup")
             self.path.chmod(0o700)
-            copy = model.copy_files(self.path / "models" / model.digest).saved().folder
-            for folder in (self.segments, self.images, self.logs):
-                folder.mkdir(exist_ok=True)
-            flush(*copy.iterdir(), copy, copy.parent)
+            self.keep_model(model)
             self.publish(Manifest(FORMAT, model.digest))
+
+
+@lru_cache(8)
+def parse_manifest(path: Path, content: bytes) -> Manifest:
+    try:
+        stored = json.loads(content)
+        if stored["format"] > FORMAT:
+            raise GalleryError(
+                f"{path.parent} has format {stored['format']}, from a newer Ridgeline; this one reads up to {FORMAT}"
+            )
+        if stored["format"] > 1 and stored.pop("crc32") != _crc(stored):
+            raise ValueError("its checksum is wrong")
+        return Manifest(**stored | {"segments": tuple(SegmentEntry(**entry) for entry in stored["segments"])})
+    except (ValueError, KeyError, TypeError) as error:
+        raise GalleryError(f"{path} is damaged: {error}") from None
+
+
+def _crc(fields: dict[str, object]) -> int:
+    return zlib.crc32(json.dumps(fields).encode())

@@ -4,9 +4,11 @@ Its lists are those of the model's centroids, which the file does not repeat: ca
 """
 
 from pathlib import Path
+from threading import Lock
 
 import faiss
 import numpy as np
+from faiss.contrib.inspect_tools import get_invlist
 
 from ridgeline_schemas.gallery import ENTRY_BITS, ENTRY_PIXELS
 
@@ -14,17 +16,17 @@ faiss.omp_set_num_threads(1)
 
 _SHIFTS = dict(zip(ENTRY_BITS, np.cumsum([0, *ENTRY_BITS.values()]).tolist(), strict=False))
 _TURN = 1 << ENTRY_BITS["direction"]
+_COUNTING = Lock()  # FAISS has one count of scanned codes for the whole process.
 
 
-def nearest_lists(bits: np.ndarray, centroids: np.ndarray, count: int) -> np.ndarray:
-    """For each packed code, its `count` nearest centroids, int64 (n, count)."""
-    return faiss.knn_hamming(bits, centroids, min(count, len(centroids)))[1]
-
-
-def entry_ids(row: int, finger: int, anchors: np.ndarray) -> np.ndarray:
+def entry_ids(rows: np.ndarray, fingers: np.ndarray, anchors: np.ndarray) -> np.ndarray:
     x, y = (anchors[:, :2] // ENTRY_PIXELS).astype(np.int64).T
     direction = np.rint(anchors[:, 2] * (_TURN / 2 / np.pi)).astype(np.int64) % _TURN
-    return row << _SHIFTS["row"] | finger << _SHIFTS["finger"] | x << _SHIFTS["x"] | y << _SHIFTS["y"] | direction
+    return rows << _SHIFTS["row"] | fingers << _SHIFTS["finger"] | x << _SHIFTS["x"] | y << _SHIFTS["y"] | direction
+
+
+def shift_rows(ids: np.ndarray, by: int) -> np.ndarray:
+    return ids + (by << _SHIFTS["row"])
 
 
 def entry_field(ids: np.ndarray, name: str) -> np.ndarray:
@@ -37,25 +39,56 @@ def entry_poses(ids: np.ndarray) -> np.ndarray:
     return np.stack([x, y, entry_field(ids, "direction") * (2 * np.pi / _TURN)], 1, dtype=np.float32)
 
 
-def write_index(path: Path, bits: np.ndarray, ids: np.ndarray, centroids: np.ndarray) -> None:
-    width = 8 * centroids.shape[1]
-    index = faiss.IndexBinaryIVF(faiss.IndexBinaryFlat(width), width, len(centroids))
-    index.is_trained = True
-    lists = nearest_lists(bits, centroids, 1)
-    index.add_core(len(bits), faiss.swig_ptr(bits), faiss.swig_ptr(ids), faiss.swig_ptr(lists))
-    path.write_bytes(faiss.serialize_index_binary(index))
-
-
 class ClassIndex:
+    """A stored index, mapped into memory."""
+
     def __init__(self, path: Path) -> None:
-        self._index = faiss.read_index_binary(str(path), faiss.IO_FLAG_MMAP | faiss.IO_FLAG_READ_ONLY)
+        self.faiss = faiss.read_index_binary(str(path), faiss.IO_FLAG_MMAP | faiss.IO_FLAG_READ_ONLY)
+
+    def list_sizes(self) -> np.ndarray:
+        return np.fromiter(map(self.faiss.invlists.list_size, range(self.faiss.nlist)), np.int64)
 
     def within(
         self, bits: np.ndarray, lists: np.ndarray, radius: int
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
-        """Entries nearer than `radius`: which code found each, its distance, its id; and how many were scanned."""
-        self._index.nprobe = lists.shape[1]
-        before = faiss.cvar.indexIVF_stats.ndis
-        limits, distances, ids = self._index.range_search_preassigned(bits, radius, lists, None)
-        found_by = np.repeat(np.arange(len(bits)), np.diff(limits).astype(np.int64))
-        return found_by, distances, ids, faiss.cvar.indexIVF_stats.ndis - before
+        """Scan one list for each row of `bits`.
+
+        Returns the entries nearer than `radius`: how many each row found, their distances and their ids; and how many
+        were scanned.
+        """
+        with _COUNTING:
+            before = faiss.cvar.indexIVF_stats.ndis
+            limits, distances, ids = self.faiss.range_search_preassigned(bits, radius, lists[:, None], None)
+            scanned = faiss.cvar.indexIVF_stats.ndis - before
+        return (limits[1:] - limits[:-1]).view(np.int64), distances, ids, scanned
+
+
+class IndexDraft:
+    def __init__(self, code_bytes: int, lists: int) -> None:
+        self._index = faiss.IndexBinaryIVF(faiss.IndexBinaryFlat(8 * code_bytes), 8 * code_bytes, lists)
+        self._index.is_trained = True
+
+    def add(self, bits: np.ndarray, ids: np.ndarray, lists: np.ndarray) -> None:
+        self._index.add_core(len(bits), faiss.swig_ptr(bits), faiss.swig_ptr(ids), faiss.swig_ptr(lists))
+
+    def absorb(self, other: ClassIndex, new_rows: np.ndarray) -> None:
+        """Copy a stored index's entries. `new_rows` has the number that each of its rows gets, or -1 to drop it."""
+        stored, shift = other.faiss.invlists, _SHIFTS["row"]
+        if new_rows.min() >= 0:
+            self._index.invlists.merge_from(_in_memory(stored), int(new_rows[0]) << shift)
+            self._index.ntotal += other.faiss.ntotal
+            return
+        for number in filter(stored.list_size, range(stored.nlist)):
+            ids, bits = get_invlist(stored, number)
+            rows = new_rows[ids >> shift]
+            kept = rows >= 0
+            self.add(bits[kept], (rows << shift | ids & (1 << shift) - 1)[kept], np.full(kept.sum(), number))
+
+    def stored(self) -> memoryview:
+        return faiss.serialize_index_binary(self._index).data
+
+
+def _in_memory(lists: faiss.InvertedLists) -> faiss.InvertedLists:
+    copy = faiss.ArrayInvertedLists(lists.nlist, lists.code_size)
+    lists.copy_subset_to(copy, faiss.InvertedLists.SUBSET_TYPE_INVLIST, 0, lists.nlist)
+    return copy

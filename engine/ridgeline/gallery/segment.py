@@ -1,12 +1,16 @@
 """Reading one segment."""
 
+import copy
 import hashlib
 import json
 import zlib
-from collections.abc import Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +19,6 @@ import pyarrow.parquet as pq
 from ridgeline.errors import GalleryError
 from ridgeline.gallery.files import checksum
 from ridgeline.gallery.index import ClassIndex
-from ridgeline.template import Template
 from ridgeline_schemas.manifest import SegmentEntry
 from ridgeline_schemas.patterns import PATTERNS, Pattern
 
@@ -29,31 +32,48 @@ def index_file(pattern: Pattern) -> str:
 
 
 def subject_key(subject: str) -> int:
-    return int.from_bytes(hashlib.blake2b(subject.encode(), digest_size=8).digest())
+    return int.from_bytes(hashlib.blake2b(subject.encode(errors="surrogatepass"), digest_size=8).digest())
 
 
 class Segment:
     """Files are opened when first needed. Rows count from 0, deleted ones included."""
 
-    def __init__(self, segments: Path, entry: SegmentEntry) -> None:
+    def __init__(self, parent: Path, entry: SegmentEntry) -> None:
         self.entry = entry
-        self.folder = segments / entry.name
+        self.folder = parent / entry.name
         self._columns: dict[str, pa.Array] = {}
         self._indexes: dict[Pattern, ClassIndex] = {}
 
+    def as_of(self, entry: SegmentEntry) -> "Segment":
+        """The same segment under another manifest. What has been read of it is kept."""
+        if entry == self.entry:
+            return self
+        later = copy.copy(self)
+        later.entry = entry
+        for name in ("live", "class_counts"):
+            vars(later).pop(name, None)
+        return later
+
     def column(self, name: str) -> pa.Array:
         if name not in self._columns:
-            self._columns[name] = self._read(RECORDS_FILE, name)
+            self._columns[name] = self.records(name)[name].combine_chunks()
         return self._columns[name]
 
-    def value(self, name: str, row: int) -> object:
+    def value(self, name: str, row: int) -> Any:
         return self.column(name)[row].as_py()
+
+    def records(self, *columns: str) -> pa.Table:
+        """Read afresh: the named columns, or all."""
+        with self._parquet(RECORDS_FILE) as file:
+            self._expect_rows(file.metadata.num_rows)
+            return file.read(columns or None, use_threads=False)
 
     @cached_property
     def live(self) -> np.ndarray:
         live = np.ones(self.entry.rows, bool)
         if self.entry.deletions:
-            live[self._read(self.entry.deletions, "row").to_numpy()] = False
+            with self._parquet(self.entry.deletions) as file:
+                live[file.read()["row"].to_numpy()] = False
         return live
 
     @cached_property
@@ -62,56 +82,121 @@ class Segment:
         return np.bincount(self.column("filed_under").to_numpy()[self.live], minlength=len(PATTERNS))
 
     @cached_property
+    def patterns(self) -> list[Pattern]:
+        """The classes that have an index."""
+        return [PATTERNS[each] for each in np.flatnonzero(np.bincount(self.column("filed_under").to_numpy()))]
+
+    @cached_property
+    def list_sizes(self) -> np.ndarray:
+        """Entries in each list, over all classes, deleted prints' included."""
+        return np.sum([self.index(pattern).list_sizes() for pattern in self.patterns], 0)
+
+    @cached_property
     def subject_keys(self) -> np.ndarray:
         return self.column("subject_key").to_numpy()
+
+    @cached_property
+    def anchor_counts(self) -> np.ndarray:
+        return self.column("anchors").to_numpy()
 
     @cached_property
     def tie_breakers(self) -> np.ndarray:
         """The first half of each print's id: an order that does not depend on where the print is stored."""
         ids = self.column("print_id")
-        return np.frombuffer(ids.buffers()[1], ">u8", 2 * len(ids), 16 * ids.offset)[::2].astype(np.uint64)
+        return np.frombuffer(ids.buffers()[1], ">u8", 2 * len(ids), 16 * ids.offset)[::2]
 
-    def rows_of(self, keys: np.ndarray) -> Iterable[int]:
+    def rows_of(self, keys: np.ndarray) -> list[int]:
         """The live rows whose subject has one of these distinct uint64 keys."""
         order, ordered = self._by_subject
         starts, ends = ordered.searchsorted(keys), ordered.searchsorted(keys, "right")
-        return [row for i in np.flatnonzero(ends > starts) for row in order[starts[i] : ends[i]].tolist()]
+        rows = (row for i in (ends > starts).nonzero()[0] for row in order[starts[i] : ends[i]].tolist())
+        return sorted(row for row in rows if self.live[row])
 
-    def template(self, row: int) -> Template:
-        templates, crcs = self._templates
-        stored = templates[row].as_py()
-        if zlib.crc32(stored) != crcs[row].as_py():
+    def template(self, row: int) -> bytes:
+        starts, batches = self._templates
+        number = bisect_right(starts, row) - 1
+        templates, crcs = batches[number]
+        stored = templates[row - starts[number]].as_py()
+        if zlib.crc32(stored) != crcs[row - starts[number]]:
             raise GalleryError(f"{self.folder / TEMPLATES_FILE} is damaged in row {row}")
-        return Template.load(stored)
+        return stored
+
+    def template_batches(self) -> Iterator[pa.RecordBatch]:
+        """Every row with its CRC, read a batch at a time."""
+        with self._reading(TEMPLATES_FILE) as path, pa.OSFile(str(path)) as file:
+            yield from self._batches(file)
+
+    def image(self, row: int) -> bytes | None:
+        """As it was received. Filler has none."""
+        name, place = self.value("image_file", row), self.value("image_row", row)
+        if name is None:
+            return None
+        with self._parquet(name) as file:
+            size = file.metadata.row_group(0).num_rows
+            found = file.read_row_group(place // size, use_threads=False)
+            if found["print_id"][place % size].as_py() != self.value("print_id", row):
+                raise ValueError("it holds another print's image")
+            return found["image"][place % size].as_py()
 
     def index(self, pattern: Pattern) -> ClassIndex:
         if pattern not in self._indexes:
-            with self._reading(index_file(pattern)) as path:
-                if checksum(path) != json.loads((self.folder / CHECKSUMS_FILE).read_bytes())[path.name]:
-                    raise ValueError("its checksum is wrong")
-                self._indexes[pattern] = ClassIndex(path)
+            self._indexes[pattern] = self.open_index(pattern)
         return self._indexes[pattern]
+
+    def open_index(self, pattern: Pattern) -> ClassIndex:
+        self.verify(index_file(pattern))
+        with self._reading(index_file(pattern)) as path:
+            return ClassIndex(path)
+
+    def checksums(self) -> dict[str, str]:
+        with self._reading(CHECKSUMS_FILE) as path:
+            return dict(json.loads(path.read_bytes()))
+
+    def verify(self, file: str) -> None:
+        expected = self.checksums().get(file, "")
+        with self._reading(file) as path:
+            if checksum(path, like=expected) != expected:
+                raise ValueError("its checksum is wrong")
+
+    def path(self, file: str) -> Path:
+        if file == f"{self.entry.name}.parquet":  # Format 1 kept a segment's images outside it.
+            return self.folder.parent.with_name("images") / file
+        return self.folder / file
 
     @cached_property
     def _by_subject(self) -> tuple[np.ndarray, np.ndarray]:
-        rows = np.flatnonzero(self.live)
-        order = rows[np.argsort(self.subject_keys[rows])]
+        order = np.argsort(self.subject_keys).astype(np.uint32)
         return order, self.subject_keys[order]
 
     @cached_property
-    def _templates(self) -> list[pa.ChunkedArray]:
+    def _templates(self) -> tuple[list[int], list[tuple[pa.Array, np.ndarray]]]:
         with self._reading(TEMPLATES_FILE) as path, pa.memory_map(str(path)) as mapped:
-            table = pa.ipc.open_file(mapped).read_all()
-            table.validate(full=True)
-            return table.columns
+            batches = [(batch["template"], batch["crc32"].to_numpy()) for batch in self._batches(mapped)]
+        return [0, *accumulate(len(crcs) for _, crcs in batches)], batches
 
-    def _read(self, file: str, column: str) -> pa.Array:
-        with self._reading(file) as path, pq.ParquetFile(path, page_checksum_verification=True) as opened:
-            return opened.read([column], use_threads=False)[column].combine_chunks()
+    def _batches(self, file: pa.NativeFile) -> Iterator[pa.RecordBatch]:
+        opened, rows = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False)), 0
+        for batch in map(opened.get_batch, range(opened.num_record_batches)):
+            batch.validate(full=True)
+            rows += len(batch)
+            yield batch
+        self._expect_rows(rows)
+
+    def _expect_rows(self, rows: int) -> None:
+        if rows != self.entry.rows:
+            raise ValueError(f"it has {rows} rows, not {self.entry.rows}")
+
+    @contextmanager
+    def _parquet(self, file: str) -> Iterator[pq.ParquetFile]:
+        with (
+            self._reading(file) as path,
+            pq.ParquetFile(path, page_checksum_verification=True, pre_buffer=False) as opened,
+        ):
+            yield opened
 
     @contextmanager
     def _reading(self, file: str) -> Iterator[Path]:
         try:
-            yield self.folder / file
-        except (OSError, RuntimeError, ValueError, KeyError, pa.ArrowException) as error:
-            raise GalleryError(f"{self.folder / file} is missing or damaged: {error}") from None
+            yield self.path(file)
+        except (OSError, RuntimeError, ValueError, TypeError, LookupError, pa.ArrowException) as error:
+            raise GalleryError(f"{self.path(file)} is missing or damaged: {error}") from None

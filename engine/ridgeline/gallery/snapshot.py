@@ -1,18 +1,23 @@
 """One whole state of a gallery, which later commits do not change."""
 
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, NamedTuple
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import pyarrow.parquet as pq
 
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.segment import Segment, subject_key
-from ridgeline.pipeline import Pipeline, pipeline_for
 from ridgeline.template import Template
+from ridgeline_schemas.manifest import Manifest
 from ridgeline_schemas.patterns import PATTERNS
+
+if TYPE_CHECKING:
+    from ridgeline.pipeline import Pipeline
 
 
 class Stored(NamedTuple):
@@ -25,45 +30,85 @@ class Stored(NamedTuple):
         return self.segment.value(column, self.row)
 
     def template(self) -> Template:
-        return self.segment.template(self.row)
+        return Template.load(self.segment.template(self.row))
+
+    def tie_breaker(self) -> int:
+        return int(self.segment.tie_breakers[self.row])
+
+    def image(self) -> bytes | None:
+        return self.segment.image(self.row)
 
 
 class Snapshot:
-    def __init__(self, folder: GalleryFolder, earlier: "Snapshot | None" = None) -> None:
-        """What an `earlier` snapshot has already read of unchanged segments is kept."""
-        self.folder = folder
-        self.manifest = folder.manifest()
-        known = {segment.entry: segment for segment in earlier.segments} if earlier else {}
+    def __init__(self, folder: GalleryFolder, manifest: Manifest, earlier: "Snapshot | None") -> None:
+        self.folder, self.manifest = folder, manifest
+        known = {segment.entry.name: segment for segment in earlier.segments} if earlier else {}
         self.segments: list[Segment] = [
-            known.get(entry) or Segment(folder.segments, entry) for entry in self.manifest.segments
+            known[entry.name].as_of(entry) if entry.name in known else Segment(folder.segments, entry)
+            for entry in manifest.segments
         ]
-        same_model = earlier and earlier.manifest.model == self.manifest.model
-        self.pipeline: Pipeline = (
-            earlier.pipeline if earlier and same_model else pipeline_for(folder.model(self.manifest))
-        )
+        # Rows are also numbered through the whole snapshot. The last of these is their count.
+        self.first_rows = [0, *accumulate(entry.rows for entry in manifest.segments)]
+        same_model = earlier and earlier.manifest.model == manifest.model
+        self._pipeline: Pipeline | None = earlier._pipeline if earlier and same_model else None
 
-    def latest(self) -> "Snapshot":
-        return self if self.folder.manifest() == self.manifest else Snapshot(self.folder, self)
+    @property
+    def pipeline(self) -> "Pipeline":
+        if not self._pipeline:
+            from ridgeline.pipeline import pipeline_for  # Deleting and merging do not wait for the model's libraries.
+
+            self._pipeline = pipeline_for(self.folder.model(self.manifest))
+        return self._pipeline
 
     @cached_property
     def class_counts(self) -> np.ndarray:
         return sum((segment.class_counts for segment in self.segments), np.zeros(len(PATTERNS), int))
 
-    def prints(self) -> list[Stored]:
-        return [Stored(segment, row) for segment in self.segments for row in np.flatnonzero(segment.live).tolist()]
+    @cached_property
+    def list_sizes(self) -> np.ndarray:
+        return np.sum([segment.list_sizes for segment in self.segments], 0)
+
+    def print_at(self, row: int) -> Stored:
+        number = bisect_right(self.first_rows, row) - 1
+        return Stored(self.segments[number], row - self.first_rows[number])
+
+    def prints(self) -> Iterator[Stored]:
+        return (Stored(segment, row) for segment in self.segments for row in np.flatnonzero(segment.live).tolist())
 
     def prints_of(self, subjects: Iterable[str]) -> dict[str, list[Stored]]:
-        keys = np.fromiter(set(map(subject_key, subjects)), np.uint64)
+        return self.prints_by_key(np.fromiter(set(map(subject_key, subjects)), np.uint64))
+
+    def prints_by_key(self, keys: np.ndarray) -> dict[str, list[Stored]]:
         found = defaultdict(list)
-        for segment in self.segments:
+        for segment in self.segments if len(keys) else ():
             for row in segment.rows_of(keys):
-                stored = Stored(segment, row)
-                found[stored.value("subject")].append(stored)
+                found[segment.value("subject", row)].append(Stored(segment, row))
         return found
 
-    def image(self, stored: Stored) -> bytes:
-        """The image as it was received."""
-        row = stored.value("image_row")
-        with pq.ParquetFile(self.folder.images / stored.value("image_file"), page_checksum_verification=True) as file:
-            size = file.metadata.row_group(0).num_rows
-            return file.read_row_group(row // size, ["image"])["image"][row % size].as_py()
+
+class GalleryView:
+    """A gallery as one process sees it. What has been read of a segment is kept from one snapshot to the next."""
+
+    def __init__(self, folder: GalleryFolder) -> None:
+        self.folder = folder
+        self._last: Snapshot | None = None
+
+    @contextmanager
+    def latest(self) -> Iterator[Snapshot]:
+        """The snapshot's files stay on disk until the block ends."""
+        with self.folder.reading() as manifest:
+            snapshot = self._last
+            if not snapshot or snapshot.manifest != manifest:
+                snapshot = self._last = Snapshot(self.folder, manifest, snapshot)
+            yield snapshot
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Sent to another process, it becomes that process's own view, which lasts from one task to the next."""
+        return _own_view, (self.folder,)
+
+
+_views: dict[GalleryFolder, GalleryView] = {}
+
+
+def _own_view(folder: GalleryFolder) -> GalleryView:
+    return _views.setdefault(folder, GalleryView(folder))

@@ -8,7 +8,7 @@ from pathlib import Path
 from ridgeline.generator.population import generate
 from ridgeline.geometry import DPI
 from ridgeline.inputs.images import encode
-from ridgeline.inputs.manifests import COLUMNS
+from ridgeline.inputs.labels import COLUMNS
 from ridgeline.inputs.prints import PrintInput
 from ridgeline.inputs.shards import write_shard
 

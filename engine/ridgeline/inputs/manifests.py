@@ -2,53 +2,62 @@
 
 import csv
 import io
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ridgeline.errors import RidgelineError
-from ridgeline.inputs.prints import PrintInput, from_row, printable
+from ridgeline.errors import RidgelineError, UnreadableError
+from ridgeline.inputs.labels import COLUMNS, Labeller
+from ridgeline.inputs.prints import PrintInput
+from ridgeline.inputs.values import printable
 
-COLUMNS = ("path", "subject", "finger", "dpi", "pattern", "impression")
 HEADER_WITHIN = 20  # lines, which leaves room for a title
 
+Rows = Iterator[tuple[int, list[str]]]
 
-def read_manifest(path: Path, dpi: float | None) -> Iterator[PrintInput]:
+
+def read_manifest(path: Path, labeller: Labeller) -> Iterator[PrintInput]:
     try:
         text = path.read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise RidgelineError(f"{path}, line {line}: the text is not UTF-8; save the manifest as 'CSV UTF-8'") from None
+    line, header, rows = _find_header(path, text, labeller.name_of("path"))
     try:
-        header, rows = _find_header(path, text)
-        for line, cells in rows:
-            if not any(cell.strip() for cell in cells):
-                continue
-            row = {name: cells[i].strip() if i < len(cells) else "" for i, name in enumerate(header) if name in COLUMNS}
-            source = f"{printable(path)}, line {line} ({row['path']})"
-            given = from_row(source, path.parent / row["path"].replace("\\", "/"), row, dpi)
-            if any(cell.strip() for cell in cells[len(header) :]):
-                given = replace(given, fault=f"the row has {len(cells)} values, but the header has {len(header)}")
-            yield given if row["path"] else replace(given, fault="the path is empty")
-    except csv.Error as error:
-        raise RidgelineError(f"{path} is not valid CSV: {error}") from None
+        places = labeller.find_columns(header, COLUMNS)
+    except RidgelineError as error:
+        raise RidgelineError(f"{path}, line {line}: {error}") from None
+    for line, cells in rows:
+        if not any(cell.strip() for cell in cells) or cells == header:
+            continue
+        row = {name: cells[i].strip() if i < len(cells) else "" for name, i in places.items()}
+        source = f"{printable(path)}, line {line} ({row['path']})"
+        given = labeller.row(source, path.parent / row["path"].replace("\\", "/"), row)
+        if any(cell.strip() for cell in cells[len(header) :]):
+            fault = f"the row has {len(cells)} values, but the header has {len(header)}"
+        else:
+            fault = "" if row["path"] else "the path is empty"
+        yield replace(given, fault=UnreadableError(fault)) if fault else given
 
 
-def _find_header(path: Path, text: str) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
-    """The header is the first row, under any of the usual delimiters, that has a `path` column."""
+def _find_header(path: Path, text: str, column: str) -> tuple[int, list[str], Rows]:
+    """The header is the first row, under any of the usual delimiters, that has the column of paths."""
     for delimiter in ",;\t|":
-        rows = _numbered_rows(text, delimiter)
-        for line, cells in rows:
-            header = [cell.strip().lower() for cell in cells]
-            if "path" in header:
-                if twice := [name for name in COLUMNS if header.count(name) > 1]:
-                    raise RidgelineError(f"{path}, line {line}: the column '{twice[0]}' appears twice")
-                return header, rows
+        for line, cells in _rows(path, text, delimiter, strict=False):
+            if column in (cell.strip().lower() for cell in cells):
+                return line, cells, _rows(path, text, delimiter, after=line)
             if line >= HEADER_WITHIN:
                 break
-    raise RidgelineError(f"{path} has no 'path' column in its header")
+    raise RidgelineError(f"{path} has no '{column}' column in its header; --column path=NAME names another")
 
 
-def _numbered_rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
-    return ((reader.line_num, cells) for cells in reader)
+def _rows(path: Path, text: str, delimiter: str, strict: bool = True, after: int = 0) -> Rows:
+    lines = itertools.islice(io.StringIO(text, newline=""), after, None)
+    reader, start = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict), after + 1
+    try:
+        for cells in reader:
+            yield after + reader.line_num, cells
+            start = after + reader.line_num + 1
+    except csv.Error as error:
+        raise RidgelineError(f"{path}, line {start}: not valid CSV: {error}") from None

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ridgeline.errors import UnreadableError
+from ridgeline.errors import BadPrintError
 from ridgeline.inputs.prints import PrintInput, rejection
 from ridgeline.inputs.shards import write_shard
 from ridgeline_schemas.results import Rejection
@@ -19,7 +19,7 @@ def pack(prints: Iterable[PrintInput], folder: Path, shard_rows: int) -> tuple[i
         for given in prints:
             try:
                 yield replace(given, image=given.read())
-            except UnreadableError as error:
+            except BadPrintError as error:
                 rejections.append(rejection(given, error))
 
     remaining, shards = readable(), 0

@@ -8,13 +8,15 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ridgeline.errors import RidgelineError
-from ridgeline.inputs.manifests import COLUMNS
-from ridgeline.inputs.prints import PrintInput, from_row, printable
+from ridgeline.errors import RidgelineError, UnreadableError
+from ridgeline.inputs.labels import COLUMNS, Labeller
+from ridgeline.inputs.prints import PrintInput
+from ridgeline.inputs.values import printable
 from ridgeline_schemas.shards import SHARD
 
 GROUP_ROWS = 50
-_WANTED = {*COLUMNS, "image", "named_from"} - {"path"}
+MANY_LABELS = 10_000
+_IN_STRUCT = {"image": "bytes", "path": "path"}
 
 
 @dataclass(frozen=True)
@@ -23,19 +25,33 @@ class ParquetRows:
 
     path: Path
     rows: range
-    dpi: float | None
+    labeller: Labeller
+    columns: dict[str, str]  # for each of ours, the file's; a dot reaches into a struct
 
     @classmethod
-    def whole(cls, path: Path, dpi: float | None) -> "ParquetRows":
+    def whole(cls, path: Path, labeller: Labeller) -> "ParquetRows":
         try:
             with pq.ParquetFile(path) as file:
-                names, count = [_plain(name) for name in file.schema_arrow.names], file.metadata.num_rows
-        except (pa.ArrowException, OSError) as error:
-            raise RidgelineError(f"{path} cannot be read as Parquet: {error}") from None
-        for needed in ("image", "subject"):
-            if needed not in names:
-                raise RidgelineError(f"{path} has no '{needed}' column; its columns are {', '.join(names)}")
-        return cls(path, range(count), dpi)
+                schema, count = file.schema_arrow, file.metadata.num_rows
+            places = labeller.find_columns(schema.names, (*COLUMNS, "image", "named_from"))
+        except (pa.ArrowException, OSError, RidgelineError) as error:
+            raise RidgelineError(f"{path} cannot be read as a Parquet shard: {error}") from None
+        columns = {ours: schema.names[place] for ours, place in places.items()}
+        if "image" in places and pa.types.is_struct(kind := schema.types[places["image"]]):
+            inner = {ours: f"{columns['image']}.{name}" for ours, name in _IN_STRUCT.items() if name in kind.names}
+            columns = inner | {ours: theirs for ours, theirs in columns.items() if ours != "image"}
+        if (
+            missing := "image"
+            if "image" not in columns
+            else None
+            if columns.keys() & {"subject", "path"}
+            else "subject"
+        ):
+            raise RidgelineError(
+                f"{path} has no '{missing}' column; its columns are {', '.join(schema.names)}, "
+                f"and --column {missing}=NAME picks one"
+            )
+        return cls(path, range(count), labeller, columns)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -43,8 +59,11 @@ class ParquetRows:
     def __getitem__(self, part: slice) -> "ParquetRows":
         return replace(self, rows=self.rows[part])
 
+    def without_images(self) -> "ParquetRows":
+        return replace(self, columns={ours: theirs for ours, theirs in self.columns.items() if ours != "image"})
+
     def __iter__(self) -> Iterator[PrintInput]:
-        with pq.ParquetFile(self.path, pre_buffer=False, buffer_size=1 << 20) as file:
+        with pq.ParquetFile(self.path, pre_buffer=False, buffer_size=1 << 20, page_checksum_verification=True) as file:
             end = 0
             for group in range(file.num_row_groups):
                 start, end = end, end + file.metadata.row_group(group).num_rows
@@ -52,24 +71,24 @@ class ParquetRows:
                     yield from self._read_group(file, group, start, wanted)
 
     def _read_group(self, file: pq.ParquetFile, group: int, start: int, wanted: range) -> Iterator[PrintInput]:
-        columns = [name for name in file.schema_arrow.names if _plain(name) in _WANTED]
+        size = GROUP_ROWS if "image" in self.columns else MANY_LABELS
         try:
-            for batch in file.iter_batches(GROUP_ROWS, [group], columns, use_threads=False):
-                part = batch[max(wanted.start - start, 0) : wanted.stop - start]
+            for batch in file.iter_batches(size, [group], list(set(self.columns.values())), use_threads=False):
+                part = pa.table(batch[max(wanted.start - start, 0) : wanted.stop - start]).flatten()
                 for number, row in enumerate(part.to_pylist(), max(start, wanted.start)):
-                    yield self._print(number, {_plain(name): value for name, value in row.items()})
+                    yield self._print(number, {ours: row[theirs] for ours, theirs in self.columns.items()})
                 start += len(batch)
                 if start >= wanted.stop:
                     return
-        except (pa.ArrowException, OSError) as error:
+        except (pa.ArrowException, OSError, UnicodeError) as error:
             for number in range(max(start, wanted.start), wanted.stop):
-                yield PrintInput(self._source(number), b"", "", fault=f"the shard is damaged: {error}")
+                yield PrintInput(self._source(number), b"", "", fault=UnreadableError(f"the shard is damaged: {error}"))
 
     def _print(self, number: int, row: dict) -> PrintInput:
-        image = row["image"]["bytes"] if isinstance(row["image"], dict) and "bytes" in row["image"] else row["image"]
-        if isinstance(image, bytes):
-            return from_row(self._source(number), image, row, self.dpi)
-        return replace(from_row(self._source(number), b"", row, self.dpi), fault="the image column holds no bytes")
+        if isinstance(image := row.get("image"), bytes):
+            return self.labeller.row(self._source(number), image, row)
+        given = self.labeller.row(self._source(number), b"", row)
+        return replace(given, fault=UnreadableError("the image column holds no bytes"))
 
     def _source(self, number: int) -> str:
         return f"{printable(self.path)}, row {number + 1}"
@@ -78,11 +97,7 @@ class ParquetRows:
 def write_shard(path: Path, prints: Iterable[PrintInput]) -> None:
     """The file appears whole or not at all."""
     prints, partial = iter(prints), path.with_name(f".{path.name}.partial")
-    with pq.ParquetWriter(partial, SHARD, compression="none", use_dictionary=False) as writer:
+    with pq.ParquetWriter(partial, SHARD, compression="none", use_dictionary=False, write_page_checksum=True) as writer:
         while group := list(itertools.islice(prints, GROUP_ROWS)):
             writer.write_table(pa.Table.from_pylist([vars(each) | {"image": each.read()} for each in group], SHARD))
     partial.replace(path)
-
-
-def _plain(name: str) -> str:
-    return name.strip().lower()

@@ -1,13 +1,16 @@
 """From what a user names to runs of prints, without reading any image."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from ridgeline.errors import RidgelineError
 from ridgeline.gallery.folder import GalleryFolder
+from ridgeline.inputs.exchange import unpack
+from ridgeline.inputs.labels import Labeller
 from ridgeline.inputs.manifests import read_manifest
-from ridgeline.inputs.prints import PrintInput, from_file, parse_dpi
+from ridgeline.inputs.prints import PrintInput
 from ridgeline.inputs.shards import ParquetRows
 
 Run = list[PrintInput] | ParquetRows
@@ -18,57 +21,66 @@ NOT_PRINTS = MANIFESTS | {".md", ".json", ".xml", ".log", ".ini", ".db", ".crc",
 """In a folder, these are passed over. Any other file is tried, and reported if it is not an image."""
 
 
+@dataclass(frozen=True)
 class Sources:
-    def __init__(self, paths: Iterable[str | os.PathLike[str]], dpi: float | None = None) -> None:
-        dpi = parse_dpi(dpi)
-        self._runs = [run for path in paths for run in _open(Path(path).absolute(), dpi)]
+    """Its length counts rows: files, and rows of manifests and shards. An exchange file is a row of several prints."""
+
+    runs: list[Run]
+
+    @classmethod
+    def open(cls, paths: Iterable[str | os.PathLike[str]], labeller: Labeller | None = None) -> "Sources":
+        return cls([run for path in paths for run in _open(Path(path).absolute(), labeller or Labeller())])
 
     def __len__(self) -> int:
-        return sum(map(len, self._runs))
+        return sum(map(len, self.runs))
 
     def __iter__(self) -> Iterator[PrintInput]:
-        return in_runs(self._runs)
+        return (each for row in self.rows() for each in unpack(row))
 
-    def split(self, size: int) -> Iterator[list[Run]]:
-        """Shares of `size` prints, in order, small enough to send to a worker."""
+    def rows(self) -> Iterator[PrintInput]:
+        return (row for run in self.runs for row in run)
+
+    def labels(self) -> Iterator[PrintInput]:
+        """The rows, quickly, for all but their images."""
+        return (row for run in self.runs for row in (run.without_images() if isinstance(run, ParquetRows) else run))
+
+    def split(self, size: int) -> Iterator["Sources"]:
+        """Shares of `size` rows, in order, small enough to send to a worker."""
         share: list[Run] = []
         room = size
-        for run in self._runs:
+        for run in self.runs:
             start = 0
             while part := run[start : start + room]:
                 share.append(part)
                 start, room = start + len(part), room - len(part)
                 if not room:
-                    yield share
+                    yield Sources(share)
                     share, room = [], size
         if share:
-            yield share
+            yield Sources(share)
 
 
-def in_runs(runs: Sequence[Run]) -> Iterator[PrintInput]:
-    return (each for run in runs for each in run)
-
-
-def _open(path: Path, dpi: float | None) -> list[Run]:
+def _open(path: Path, labeller: Labeller) -> list[Run]:
     runs: list[Run]
     if not path.exists():
         raise RidgelineError(f"{path} does not exist")
     if path.suffix.lower() in MANIFESTS and path.is_file():
-        runs = [list(read_manifest(path, dpi))]
+        runs = [list(read_manifest(path, labeller))]
     else:
         files = list(_files(path)) if path.is_dir() else [path]
-        runs = [ParquetRows.whole(file, dpi) for file in files if file.suffix.lower() in SHARDS]
-        runs.append([from_file(file, dpi) for file in files if file.suffix.lower() not in SHARDS])
+        runs = [ParquetRows.whole(file, labeller) for file in files if file.suffix.lower() in SHARDS]
+        runs.append([labeller.file(file) for file in files if file.suffix.lower() not in SHARDS])
     if not any(runs):
         raise RidgelineError(f"{path} holds no prints")
     return runs
 
 
 def _files(folder: Path) -> Iterator[Path]:
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith(".") or path.name in ("_SUCCESS", "__MACOSX"):
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        path = folder / entry.name
+        if entry.name.startswith(".") or entry.name in ("_SUCCESS", "__MACOSX"):
             continue
-        if path.is_dir():
+        if entry.is_dir():
             leads_back_up = folder.resolve().is_relative_to(path.resolve())
             if not leads_back_up and not GalleryFolder(path).exists():
                 yield from _files(path)

@@ -1,28 +1,38 @@
 """Grouping the prints of a source into probes."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from ridgeline.gallery.snapshot import Snapshot
+from ridgeline.inputs.prints import PrintInput
 from ridgeline.inputs.sources import Sources
-from ridgeline.pipeline import Features
-from ridgeline.search.router import identify
-from ridgeline.timing import Stopwatch
-from ridgeline_schemas.requests import SearchOptions
-from ridgeline_schemas.results import Identification, Rejection
 
 
-def identify_all(snapshot: Snapshot, sources: Sources, options: SearchOptions) -> Iterator[Identification]:
-    """Prints of one subject make one probe, answered once its last print is read.
+@dataclass(frozen=True)
+class Probe:
+    """The prints of one person. Each row may be an exchange file that holds several."""
+
+    name: str
+    rows: list[PrintInput]
+
+
+class Probes:
+    """Rows of one subject make one probe, which comes when its last row is read.
 
     Files that only share a name, in different folders, are separate probes, and so is each row without a subject.
     """
-    keys = [(given.subject, given.named_from if given.subject else given.source) for given in sources]
-    awaited = Counter(keys)
-    waiting: dict[tuple[str, str | None], tuple[list[Features | Rejection], Stopwatch]] = {}
-    for key, given in zip(keys, sources, strict=True):
-        extracted, stopwatch = waiting.setdefault(key, ([], Stopwatch()))
-        extracted.append(snapshot.pipeline.extract(given, stopwatch))
-        if len(extracted) == awaited[key]:
-            del waiting[key]
-            yield identify(snapshot, given.subject, extracted, options, stopwatch)
+
+    def __init__(self, sources: Sources) -> None:
+        self._sources = sources
+        self._keys = [(row.subject, row.named_from if row.subject else row.source) for row in sources.labels()]
+        self._awaited = Counter(self._keys)
+
+    def __len__(self) -> int:
+        return len(self._awaited)
+
+    def __iter__(self) -> Iterator[Probe]:
+        waiting = defaultdict(list)
+        for key, row in zip(self._keys, self._sources.rows(), strict=True):
+            waiting[key].append(row)
+            if len(waiting[key]) == self._awaited[key]:
+                yield Probe(key[0], waiting.pop(key))

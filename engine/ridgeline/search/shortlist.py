@@ -5,71 +5,74 @@ depend on how the gallery is cut into segments.
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from itertools import groupby, pairwise
 
 import numpy as np
 
-from ridgeline.gallery.index import entry_field, entry_poses, nearest_lists
+from ridgeline.gallery.index import entry_field, entry_poses
 from ridgeline.gallery.snapshot import Snapshot, Stored
 from ridgeline.kernels import kernel
-from ridgeline.pipeline import Features
-from ridgeline_schemas.patterns import PATTERNS, Pattern
+from ridgeline.search.effort import Plan
+from ridgeline.search.scan import Query, Scanner, nearest
+from ridgeline.template import Template
+from ridgeline_schemas.patterns import Pattern
 
-LISTS = ((500, 128), (20_000, 32), (200_000, 16), (1_000_000, 8))  # (prints, lists to scan for each code)
-RADII = ((200, 0.38), (20_000, 0.35), (1_000_000, 0.3))  # (prints, radius as a share of a code's bits)
-HITS_A_CODE = 100
 SIZE_DISCOUNT = 0.8
 PRINTS_A_SUBJECT = 4  # so that one subject's many impressions cannot crowd out the rest
+LONG_LIST_BITS = 3.0
 
 
 class Hits:
     """What one probe print has found in the classes searched so far."""
 
-    def __init__(self, snapshot: Snapshot, probe: Features) -> None:
-        self._snapshot, self._probe = snapshot, probe
-        self._bits = snapshot.pipeline.bits(probe.template)
-        size, width = snapshot.manifest.prints, 8 * self._bits.shape[1]
-        self._lists = nearest_lists(self._bits, snapshot.pipeline.centroids, round(_at_size(LISTS, size)))
+    def __init__(self, snapshot: Snapshot, scanner: Scanner, plan: Plan, probe: Template, finger: int) -> None:
+        self._snapshot, self._scanner, self._anchors = snapshot, scanner, probe.anchors
+        bits = snapshot.pipeline.bits(probe)
+        lists, distances = snapshot.pipeline.quantiser.nearest(bits, plan.lists)
+        scans = np.arange(lists.size)
+        if plan.codes:
+            scans = _affordable(distances, scanner.list_sizes(snapshot)[lists], plan.codes)
         # A lone anchor has nothing to agree with, so only distance can choose among its hits.
-        self._radius = round(width * _at_size(RADII, size)) if len(self._bits) > 1 else width + 1
-        self._found: list[np.ndarray] = [np.empty((4, 0), np.int64)]  # probe code, distance, entry id, segment
+        radius = round(8 * bits.shape[1] * plan.radius) if len(bits) > 1 else 8 * bits.shape[1] + 1
+        scans = scans[np.argsort(lists.ravel()[scans], kind="stable")]  # A list that two codes scan is read once.
+        self._query = Query(bits, scans // lists.shape[1], lists.ravel()[scans], radius, finger, frozenset())
+        self._found = np.empty((3, 0), np.int64)
         self.classes: set[Pattern] = set()
         self.scanned = 0
 
     def search(self, classes: Iterable[Pattern]) -> None:
-        for pattern in set(classes) - self.classes:
-            self.classes.add(pattern)
-            for number, segment in enumerate(self._snapshot.segments):
-                if segment.class_counts[PATTERNS.index(pattern)]:
-                    *found, ids, scanned = segment.index(pattern).within(self._bits, self._lists, self._radius)
-                    hits = np.stack([*found, ids, np.full(len(ids), number)], dtype=np.int64, casting="unsafe")
-                    self._found.append(
-                        hits[:, segment.live[entry_field(ids, "row")]] if segment.entry.deletions else hits
-                    )
-                    self.scanned += scanned
+        if new := frozenset(classes) - self.classes:
+            hits, scanned = self._scanner.scan(self._snapshot, replace(self._query, classes=new))
+            self._found = np.concatenate((self._found, hits), 1)
+            self.classes |= new
+            self.scanned += scanned
 
-    def shortlist(self, length: int, any_finger: bool) -> list[Stored]:
-        hits = np.concatenate(self._found, 1)
-        if self._probe.finger and not any_finger:
-            hits = hits[:, np.isin(entry_field(hits[2], "finger"), (0, self._probe.finger))]
-        code, distance, ids, segment = hits[:, _nearest(hits[0], hits[1], len(self._bits), self._radius)]
-        owner = segment << 32 | entry_field(ids, "row")
-        order = np.argsort(owner)
-        weights = (self._radius - distance[order]) ** 2
-        owners, votes = _vote(owner[order], code[order], weights, entry_poses(ids[order]), self._probe.template.anchors)
-        return self._best(owners, votes, length)
+    def shortlist(self, length: int, any_finger: bool, without: Collection[Stored]) -> list[Stored]:
+        hits = self._found.compress(nearest(self._found, self._query, 0 if any_finger else self._query.finger), 1)
+        code, distance, ids = hits.take(np.argsort(hits[2]), 1)
+        weights = (self._query.radius - distance) ** 2
+        return self._best(
+            *_vote(entry_field(ids, "row"), code, weights, entry_poses(ids), self._anchors), length, without
+        )
 
-    def _best(self, owners: np.ndarray, votes: np.ndarray, length: int) -> list[Stored]:
-        segments, chosen, taken = self._snapshot.segments, [], Counter[int]()
-        tie_breakers, sizes = np.empty(len(owners), np.uint64), np.empty(len(owners))
-        for number in np.unique(owners >> 32):
-            own = owners >> 32 == number
-            rows = owners[own] & 0xFFFFFFFF
-            tie_breakers[own] = segments[number].tie_breakers[rows]
-            sizes[own] = segments[number].column("anchors").to_numpy()[rows]
-        # A large print gathers more votes by chance, and would push an enrolled fragment off the list.
-        for owner in owners[np.lexsort((tie_breakers, -votes / sizes**SIZE_DISCOUNT))].tolist():
-            stored = Stored(segments[owner >> 32], owner & 0xFFFFFFFF)
+    def _best(self, rows: np.ndarray, votes: np.ndarray, length: int, without: Collection[Stored]) -> list[Stored]:
+        snapshot, merits = self._snapshot, votes.astype(float)
+        for segment, first, (start, end) in zip(
+            snapshot.segments, snapshot.first_rows, pairwise(rows.searchsorted(snapshot.first_rows)), strict=False
+        ):
+            if start < end:
+                # A large print gathers more votes by chance, and would push an enrolled fragment off the list.
+                merits[start:end] /= segment.anchor_counts[rows[start:end] - first] ** SIZE_DISCOUNT
+        ranked = (
+            stored
+            for tied in _in_ties(merits)
+            for stored in sorted(map(snapshot.print_at, rows[tied].tolist()), key=Stored.tie_breaker)
+            if stored not in without
+        )
+        chosen, taken = [], Counter[int]()
+        for stored in ranked:
             subject = stored.segment.subject_keys[stored.row]
             taken[subject] += 1
             if taken[subject] <= PRINTS_A_SUBJECT:
@@ -79,23 +82,16 @@ class Hits:
         return chosen
 
 
-def _at_size(table: tuple[tuple[int, float], ...], prints: int) -> float:
-    sizes, values = np.log(table).T
-    return float(np.exp(np.interp(np.log(max(prints, 1)), sizes, values)))
+def _in_ties(merits: np.ndarray) -> Iterable[list[int]]:
+    """Indexes, best first, with equals together."""
+    return (list(tied) for _, tied in groupby(np.argsort(-merits), merits.__getitem__))
 
 
-@kernel
-def _nearest(code: np.ndarray, distance: np.ndarray, codes: int, radius: int) -> np.ndarray:
-    """Which hits are among their code's HITS_A_CODE nearest, with all that tie with the last."""
-    counts = np.zeros((codes, radius + 1), np.int64)
-    for i in range(len(code)):
-        counts[code[i], distance[i] + 1] += 1
-    for each in range(codes):
-        counts[each] = np.cumsum(counts[each])
-    keep = np.empty(len(code), np.bool_)
-    for i in range(len(code)):
-        keep[i] = counts[code[i], distance[i]] < HITS_A_CODE
-    return keep
+def _affordable(distances: np.ndarray, sizes: np.ndarray, budget: float) -> np.ndarray:
+    """The likeliest scans that fit the budget. It counts codes, because lists differ tenfold in length."""
+    cost = distances - 0.75 * distances[:, :1] + LONG_LIST_BITS * np.log(sizes + 1.0)
+    order = np.argsort(cost, None, kind="stable")
+    return order[: max(np.cumsum(sizes.ravel()[order]).searchsorted(budget), 1)]
 
 
 @kernel
@@ -104,11 +100,13 @@ def _vote(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each owner, the most weight that agrees with any one of its hits. Whole numbers sum alike in any order."""
     owners, votes, count, start = np.empty(len(owner), np.int64), np.empty(len(owner), np.int64), 0, 0
-    turns = np.exp(1j * (poses[:, 2] - anchors[:, 2][code]))
+    turns = np.empty(len(owner), np.complex128)
     while start < len(owner):
         end = start + 1
         while end < len(owner) and owner[end] == owner[start]:
             end += 1
+        for p in range(start, end if end > start + 1 else start):
+            turns[p] = np.exp(1j * (poses[p, 2] - anchors[code[p], 2]))
         best = 0
         for p in range(start, end):
             total = weights[p]

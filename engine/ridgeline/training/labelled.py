@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ridgeline.errors import UnreadableError, UnusableError
+from ridgeline.errors import BadPrintError
 from ridgeline.extraction.resolution import claimed_resolution, to_500_dpi
 from ridgeline.inputs.images import decode
 from ridgeline.inputs.prints import PrintInput, rejection
@@ -26,8 +26,8 @@ def load_labelled(prints: Iterable[PrintInput], group: str) -> tuple[list[Labell
     for given in prints:
         try:
             image = decode(given.read())
-            pixels = to_500_dpi(image.pixels, claimed_resolution(image, given.dpi).dpi)
+            pixels = to_500_dpi(image.pixels, claimed_resolution(image, given).dpi)
             loaded.append(LabelledPrint(pixels, given.finger_name, group, given.pattern))
-        except (UnreadableError, UnusableError) as error:
+        except BadPrintError as error:
             rejections.append(rejection(given, error))
     return loaded, rejections

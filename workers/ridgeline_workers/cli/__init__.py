@@ -1,6 +1,6 @@
 """The `ridgeline` command. Commands import the engine when they run, so that help comes at once."""
 
-from ridgeline_workers.cli import datasets, demo, enrolment, evaluation, models, searching
+from ridgeline_workers.cli import datasets, demo, enrolment, evaluation, models, searching, upkeep
 from ridgeline_workers.cli.application import application, run
 
 app = application(
@@ -12,6 +12,12 @@ app = application(
     searching.classify,
     searching.inspect,
     enrolment.info,
+    enrolment.rejections,
+    upkeep.dedup,
+    upkeep.delete,
+    upkeep.compact,
+    upkeep.check,
+    upkeep.migrate,
     evaluation.evaluate,
     evaluation.logs,
     datasets.generate,

@@ -45,16 +45,17 @@ def pack(
     folder: options.NewFolder,
     sources: options.SourcePaths,
     dpi: options.Dpi = None,
+    name_pattern: options.NamePattern = None,
+    column: options.Columns = None,
     shard_rows: Annotated[int, Option(min=1, help="Prints in a shard.")] = 1000,
     as_json: options.Json = False,
 ) -> None:
     """Pack images, folders or manifests into Parquet shards in FOLDER."""
     from ridgeline.inputs import packing
-    from ridgeline.inputs.sources import Sources
 
-    prints = Sources(sources, dpi)
+    prints = options.open_sources(sources, dpi, name_pattern, column)
     options.make_new_folder(folder)
-    shards, rejections = packing.pack(output.track(prints, len(prints), "packing"), folder, shard_rows)
+    shards, rejections = packing.pack(output.track(prints.rows(), len(prints), "packing"), folder, shard_rows)
     output.note_rejections(rejections)
     output.record({"packed": len(prints) - len(rejections), "rejected": len(rejections), "shards": shards}, as_json)
     finish(rejections)

@@ -52,7 +52,6 @@ def demo(
 
 def _enrol(folder: Path, subjects: int, seed: int) -> float:
     """Returns the seconds that the ingest took, Ray's start included."""
-    from ridgeline.gallery import writer
     from ridgeline.gallery.folder import GalleryFolder
     from ridgeline.generator.output import Order
     from ridgeline.inputs.sources import Sources
@@ -74,7 +73,7 @@ def _enrol(folder: Path, subjects: int, seed: int) -> float:
     output.note(f"Ingesting them with {workers} Ray workers.")
     gallery.create(None)
     started = time.perf_counter()
-    writer.combined(ingest(gallery, Sources([shards]), workers, writer.SEGMENT_ROWS))
+    list(ingest(gallery, Sources.open([shards]), workers))
     return time.perf_counter() - started
 
 

@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -14,40 +15,58 @@ def ingest(
     gallery: options.GalleryPath,
     sources: options.SourcePaths,
     dpi: options.Dpi = None,
+    name_pattern: options.NamePattern = None,
+    column: options.Columns = None,
     model: Annotated[
         str | None, Option(help="For a new gallery: a built-in model, or a folder made by `train`.")
     ] = None,
     workers: options.Workers = None,
-    segment_rows: Annotated[int | None, Option(min=1, max=100_000, help="The most prints in a segment.")] = None,
+    ray_address: options.RayAddress = None,
+    segment_rows: Annotated[
+        int | None, Option(min=1, max=100_000, help="The most prints in one commit.  [default: 1000]")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Enrol prints, making the gallery if it does not exist."""
-    from ridgeline.gallery import writer
-    from ridgeline.gallery.folder import GalleryFolder
-    from ridgeline.inputs.sources import Sources
+    """Enrol prints, making the gallery if it does not exist. After a stop, the same command finishes the job."""
+    from ridgeline.gallery.enrolment import combined
     from ridgeline.logs import RunLog
     from ridgeline.model import Model
     from ridgeline_workers.ingest import ingest as run_ingest
 
-    prints, folder, reports = Sources(sources, dpi), GalleryFolder(gallery.absolute()), []
+    prints, folder, reports = options.open_sources(sources, dpi, name_pattern, column), options.folder(gallery), []
     folder.create(Model.find(model) if model else None)
     with (
         RunLog(folder.logs, "ingest", sources, folder.manifest().model) as log,
         output.progress(len(prints), "ingesting") as advance,
     ):
-        for report in run_ingest(folder, prints, workers, segment_rows or writer.SEGMENT_ROWS):
+        for report in run_ingest(folder, prints, workers, ray_address, segment_rows):
             reports.append(report)
             log.append("ingests", [report.counts()])
             log.append("rejections", map(vars, report.rejections))
             advance(sum(report.counts().values()))
-    total = writer.combined(reports)
-    output.note_rejections(total.rejections, f"ridgeline logs {shlex.quote(str(gallery))} --query 'FROM rejections'")
+    total = combined(reports)
+    output.note_rejections(total.rejections, f"ridgeline rejections {shlex.quote(str(gallery))}")
     output.record(total.counts() | ({"rejections": total.rejections} if as_json else {}), as_json)
     finish(total.rejected)
 
 
+def rejections(
+    gallery: options.GalleryPath,
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Write them to this new CSV file.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """List the rows that ingests rejected and that have not been enrolled since."""
+    from ridgeline.gallery.rejections import outstanding
+    from ridgeline.gallery.snapshot import GalleryView
+
+    rows = outstanding(GalleryView(options.folder(gallery)))
+    if csv:
+        output.write_csv(csv, ("source", "subject", "status", "reason", "run"), rows)
+        output.record({"rejected": len(rows), "file": str(csv)}, as_json)
+    else:
+        output.records(rows, as_json)
+
+
 def info(gallery: options.GalleryPath, as_json: options.Json = False) -> None:
     """Say what a gallery holds."""
-    from ridgeline.gallery.folder import GalleryFolder
-
-    output.record(asdict(GalleryFolder(gallery).info()), as_json)
+    output.record(asdict(options.folder(gallery).info()), as_json)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from ridgeline.errors import RidgelineError
-from ridgeline_schemas.requests import SearchOptions
+from ridgeline_schemas.requests import Effort, SearchOptions
 from ridgeline_workers.cli import options, output
 from ridgeline_workers.cli.application import finish
 from ridgeline_workers.cli.output import percent
@@ -16,9 +16,12 @@ def evaluate(
     sources: options.SourcePaths,
     fpir: options.Fpir = SearchOptions.fpir,
     dpi: options.Dpi = None,
+    name_pattern: options.NamePattern = None,
+    column: options.Columns = None,
     model: options.ModelName = "default",
     all_classes: options.AllClasses = False,
     exhaustive: options.Exhaustive = False,
+    effort: options.SearchEffort = Effort.NORMAL,
     logs: options.LogsPath = options.DEFAULT_LOGS,
     as_json: options.Json = False,
 ) -> None:
@@ -26,13 +29,12 @@ def evaluate(
     from ridgeline.calibration import decibels
     from ridgeline.evaluation import run
     from ridgeline.evaluation.metrics import metrics
-    from ridgeline.inputs.sources import Sources
     from ridgeline.logs import Logs, RunLog
     from ridgeline.model import Model
 
     decibels(fpir, "fpir")
-    prints, chosen = Sources(sources, dpi), Model.find(model)
-    search = SearchOptions(fpir=fpir, all_classes=all_classes, exhaustive=exhaustive)
+    prints, chosen = options.open_sources(sources, dpi, name_pattern, column), Model.find(model)
+    search = SearchOptions(fpir=fpir, all_classes=all_classes, exhaustive=exhaustive, effort=effort)
     with RunLog(logs, "evaluate", sources, chosen.spec.name) as log:
         rejections = run.evaluate(prints, chosen, search, log, output.track)
     output.note_rejections(rejections, "ridgeline logs --query 'FROM rejections'")

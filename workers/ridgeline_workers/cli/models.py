@@ -38,13 +38,14 @@ def train(
     ] = 0.05,
     order: Annotated[float | None, Option(min=1, max=16, help="The order p of the Minkowski distance.")] = None,
     dpi: options.Dpi = None,
+    name_pattern: options.NamePattern = None,
+    column: options.Columns = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
     """Fit a model into FOLDER, which `--model` then selects."""
     prepare_training()
     from ridgeline.classifiers.centred import Settings
-    from ridgeline.inputs.sources import Sources
     from ridgeline.model import Model
     from ridgeline.training import custom, recipe
     from ridgeline.training.labelled import load_labelled
@@ -59,7 +60,7 @@ def train(
         settings,
         order or chosen.spec.order,
     )
-    real, rejections = load_labelled(Sources(sources or (), dpi), "own")
+    real, rejections = load_labelled(options.open_sources(sources or [], dpi, name_pattern, column), "own")
     output.note_rejections(rejections)
     if sources and not real:
         raise RidgelineError("none of the labelled prints could be read")

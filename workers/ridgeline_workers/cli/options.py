@@ -1,21 +1,38 @@
 """Arguments and options that several commands take."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from ridgeline.errors import RidgelineError
+from ridgeline_schemas.requests import Effort
+
+if TYPE_CHECKING:
+    from ridgeline.gallery.folder import GalleryFolder
+    from ridgeline.gallery.snapshot import GalleryView
+    from ridgeline.inputs.sources import Sources
 
 DEFAULT_LOGS = Path("ridgeline-logs")
 
 GalleryPath = Annotated[Path, Argument(metavar="GALLERY", help="The gallery's folder.")]
 SourcePaths = Annotated[
-    list[Path], Argument(metavar="SOURCE...", help="Images, folders, CSV manifests or Parquet shards.")
+    list[Path], Argument(metavar="SOURCE...", help="Images, exchange files, folders, CSV manifests or Parquet shards.")
 ]
 NewFolder = Annotated[Path, Argument(metavar="FOLDER", help="A new or empty folder.")]
 Json = Annotated[bool, Option("--json", help="Print only JSON lines.")]
 Dpi = Annotated[float | None, Option(help="The resolution of prints whose manifest states none.")]
+NamePattern = Annotated[
+    str | None, Option(metavar="PATTERN", help="Read labels from file names, as in '{subject}_{finger}_*'.")
+]
+Columns = Annotated[
+    list[str] | None,
+    Option("--column", metavar="OURS=THEIRS", help="A column's name in your files, as in subject=person_id; repeat."),
+]
+RayAddress = Annotated[
+    str | None, Option(metavar="HOST:PORT", help="Use this Ray cluster. Its nodes must see the same paths.")
+]
+SearchEffort = Annotated[Effort, Option("--effort", help="How hard to look. Scores and thresholds stay the same.")]
 ModelName = Annotated[str, Option("--model", help="A built-in model, or a folder made by `train`.")]
 Workers = Annotated[
     int | None, Option(min=0, help="Ray workers; 0 for none. By default, one a core if the job is large.")
@@ -25,6 +42,30 @@ AllClasses = Annotated[bool, Option("--all-classes", help="Search every class an
 Exhaustive = Annotated[bool, Option("--exhaustive", help="Use no index: re-rank every print exactly.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 LogsPath = Annotated[Path, Option("--logs", envvar="RIDGELINE_LOGS", help="The folder for evaluation logs.")]
+
+
+def open_sources(
+    paths: list[Path], dpi: float | None, name_pattern: str | None, columns: list[str] | None
+) -> "Sources":
+    from ridgeline.inputs.labels import Labeller
+    from ridgeline.inputs.sources import Sources
+
+    renamed = {ours: theirs for ours, _, theirs in (each.partition("=") for each in columns or ())}
+    if not all(renamed.values()):
+        raise RidgelineError("--column takes OURS=THEIRS, as in --column subject=person_id")
+    return Sources.open(paths, Labeller(dpi, name_pattern, renamed))
+
+
+def folder(gallery: Path) -> "GalleryFolder":
+    from ridgeline.gallery.folder import GalleryFolder
+
+    return GalleryFolder(gallery.absolute())
+
+
+def view(gallery: Path) -> "GalleryView":
+    from ridgeline.gallery.snapshot import GalleryView
+
+    return GalleryView(folder(gallery))
 
 
 def make_new_folder(folder: Path) -> None:

@@ -1,19 +1,23 @@
 """Printing. Results go to standard output; progress and remarks go to standard error."""
 
+import csv
 import json
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, is_dataclass
+from dataclasses import is_dataclass
+from pathlib import Path
 from typing import Any
 
 from ridgeline_schemas.results import Rejection
 
 REJECTIONS_SHOWN = 20
+_SPREADSHEET_WOULD_CHANGE = re.compile(r"^(?=[\s=+@'-]|[\d.][\d\s.,:/%eE+-]*$)")
 
 
 def json_line(result: Any) -> None:
-    print(json.dumps(result, default=lambda value: asdict(value) if is_dataclass(value) else str(value)), flush=True)  # type: ignore[arg-type]
+    print(json.dumps(result, default=lambda value: vars(value) if is_dataclass(value) else str(value)), flush=True)
 
 
 def note(text: str) -> None:
@@ -46,6 +50,14 @@ def records(rows: Sequence[Mapping[str, object]], as_json: bool, title: str | No
         table(list(rows[0]), (list(row.values()) for row in rows), title)
     else:
         note("no rows")
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
+    """For a spreadsheet, which would run a cell like =1+1 and turn one like 007 into 7, but for an apostrophe."""
+    with path.open("x", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file, quoting=csv.QUOTE_ALL)
+        writer.writerow(header)
+        writer.writerows([_SPREADSHEET_WOULD_CHANGE.sub("'", str(row[name])) for name in header] for row in rows)
 
 
 def percent(share: float | None) -> str:

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ridgeline.errors import RidgelineError
-from ridgeline_schemas.requests import DEFAULT_FMR, SearchOptions
+from ridgeline_schemas.requests import DEFAULT_FMR, Effort, SearchOptions
 from ridgeline_schemas.results import Identification
 from ridgeline_workers.cli import options, output
 from ridgeline_workers.cli.application import finish
@@ -22,32 +22,39 @@ def identify(
     top: Annotated[int, Option(min=1, help="How many candidates to list.")] = SearchOptions.top,
     fpir: options.Fpir = SearchOptions.fpir,
     dpi: options.Dpi = None,
+    name_pattern: options.NamePattern = None,
+    column: options.Columns = None,
+    effort: options.SearchEffort = Effort.NORMAL,
     all_classes: options.AllClasses = False,
     exhaustive: options.Exhaustive = False,
+    workers: Annotated[int | None, Option(min=0, help="Processes. By default, one a core for many probes.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Say whose fingers these are. Prints of one subject make one probe."""
-    from ridgeline.gallery.folder import GalleryFolder
-    from ridgeline.gallery.snapshot import Snapshot
-    from ridgeline.inputs.sources import Sources
     from ridgeline.logs import RunLog, search_row
-    from ridgeline.search.probes import identify_all
+    from ridgeline.search.probes import Probes
+    from ridgeline_workers.batch import identify_all
 
-    folder = GalleryFolder(gallery)
-    results: list[Identification] = []
-    probes = identify_all(Snapshot(folder), Sources(sources, dpi), SearchOptions(top, fpir, all_classes, exhaustive))
+    view = options.view(gallery)
+    folder, model = view.folder, view.folder.manifest().model
+    probes = Probes(options.open_sources(sources, dpi, name_pattern, column))
+    results = identify_all(view, probes, SearchOptions(top, fpir, all_classes, exhaustive, effort), workers)
+    logged, shown, any_rejected = list[dict](), [], False
     with ExitStack() as stack:
-        if os.access(folder.logs, os.W_OK):  # A gallery can be searched where it is mounted read-only.
-            log = stack.enter_context(RunLog(folder.logs, "identify", sources, folder.manifest().model))
-            stack.callback(log.append, "searches", map(search_row, results))
-        for found in output.track(probes, None, "searching"):
-            results.append(found)
+        if os.access(folder.path, os.W_OK):  # A gallery can be searched where it is mounted read-only.
+            stack.callback(
+                stack.enter_context(RunLog(folder.logs, "identify", sources, model)).append, "searches", logged
+            )
+        for found in output.track(results, len(probes), "searching"):
+            logged.append(search_row(found))
+            any_rejected |= bool(found.rejections)
             if as_json:
                 output.json_line(found)
+            else:
+                shown += _candidate_rows(found)
     if not as_json:
-        rows = (row for found in results for row in _candidate_rows(found))
-        output.table(("probe", "status", "candidate", "score", "match", "note"), rows)
-    finish(any(found.rejections for found in results))
+        output.table(("probe", "status", "candidate", "score", "match", "note"), shown)
+    finish(any_rejected)
 
 
 def _candidate_rows(found: Identification) -> list[tuple[object, ...]]:
@@ -77,15 +84,20 @@ def verify(
 def classify(
     sources: options.SourcePaths,
     dpi: options.Dpi = None,
+    name_pattern: options.NamePattern = None,
+    column: options.Columns = None,
     model: options.ModelName = "default",
     as_json: options.Json = False,
 ) -> None:
     """Give each print's pattern class and quality."""
-    from ridgeline.inputs.sources import Sources
     from ridgeline.model import Model
     from ridgeline.pipeline import pipeline_for
 
-    prints, pipeline, results = Sources(sources, dpi), pipeline_for(Model.find(model)), []
+    prints, pipeline, results = (
+        options.open_sources(sources, dpi, name_pattern, column),
+        pipeline_for(Model.find(model)),
+        [],
+    )
     for given in output.track(prints, len(prints), "classifying"):
         results.append(pipeline.classify(given))
         if as_json:
@@ -117,9 +129,11 @@ def inspect(
 ) -> None:
     """Draw a print's mask, flow, class and minutiae, or two prints' paired minutiae, as a PNG."""
     from ridgeline import drawing
-    from ridgeline.errors import UnreadableError, UnusableError
+    from ridgeline.errors import BadPrintError
+    from ridgeline.inputs.exchange import lone_print
     from ridgeline.inputs.images import encode
-    from ridgeline.inputs.prints import from_file, parse_dpi, rejection
+    from ridgeline.inputs.labels import Labeller
+    from ridgeline.inputs.prints import rejection
     from ridgeline.model import Model
     from ridgeline.pipeline import pipeline_for
     from ridgeline.timing import Stopwatch
@@ -128,10 +142,10 @@ def inspect(
     out = out or Path("-".join(path.stem for path in paths) + ".inspect.png")
     if out.exists() and any(out.samefile(path) for path in paths):
         raise RidgelineError(f"{out} is the print itself; name another file to write")
-    for given in (from_file(path, parse_dpi(dpi)) for path in paths):
+    for given in (lone_print(Labeller(dpi).file(path)) for path in paths):
         try:
             seen.append(pipeline.examine(given, Stopwatch()))
-        except (UnreadableError, UnusableError) as error:
+        except BadPrintError as error:
             output.record(vars(rejection(given, error)), as_json)
             finish(True)
     templates, features = [features.template for _, features in seen], seen[0][1]

@@ -1,0 +1,107 @@
+"""Long-lived child processes that run functions for this one, so that a crash or a hang costs one call.
+
+multiprocessing would import the user's main script again, and its pools do not outlive a crash.
+"""
+
+import os
+import pickle
+import signal
+import socket
+import subprocess
+import sys
+import traceback
+import weakref
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from ridgeline.errors import WorkerError
+
+Result = TypeVar("Result")
+
+
+class Children:
+    """There are as many as there have been calls at once. They end with this process."""
+
+    def __init__(self, name: str, quiet: bool = False) -> None:
+        self._name, self._quiet = name, quiet
+        self._idle: deque[_Child] = deque()
+        self._owner = os.getpid()
+
+    def call(self, function: Callable[..., Result], *arguments: object, seconds: float | None = None) -> Result:
+        """Function, arguments and result are pickled. Raises what the function raises, or WorkerError."""
+        child = self._take()
+        try:
+            raised, result = child.ask((function, arguments), seconds)
+        except TimeoutError:
+            child.end()
+            raise WorkerError(f"{self._name} gave no answer in {seconds:.0f} s") from None
+        except (OSError, EOFError, pickle.UnpicklingError):
+            child.end()
+            raise WorkerError(f"{self._name} crashed") from None
+        self._idle.append(child)
+        if raised:
+            raise result
+        return result
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().end()
+
+    def _take(self) -> "_Child":
+        if self._owner != os.getpid():  # After a fork, they are still the parent's.
+            self._idle, self._owner = deque(), os.getpid()
+        with suppress(IndexError):
+            while (child := self._idle.popleft()).process.poll() is not None:
+                child.end()
+            return child
+        return _Child(self._quiet)
+
+
+class _Child:
+    def __init__(self, quiet: bool) -> None:
+        self._socket, theirs = socket.socketpair()
+        with theirs:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__],
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL if quiet else None,
+                env={"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            )
+        self._answers = self._socket.makefile("rb")
+        self.end = weakref.finalize(self, _end, self.process, os.getpid(), self._answers, self._socket)
+
+    def ask(self, question: object, seconds: float | None) -> Any:
+        self._socket.settimeout(seconds)
+        self._socket.sendall(pickle.dumps(question, pickle.HIGHEST_PROTOCOL))
+        return pickle.load(self._answers)
+
+
+def _end(process: subprocess.Popen, parent: int, *channels: Any) -> None:
+    for each in channels:
+        each.close()
+    if os.getpid() == parent:
+        process.kill()
+        process.wait()
+
+
+def _serve() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):  # Sent to the whole group, these are the parent's to act on.
+        signal.signal(number, signal.SIG_IGN)
+    parent = socket.socket(fileno=sys.stdin.fileno())
+    with suppress(EOFError, ConnectionError), parent.makefile("rb") as questions:
+        while True:
+            function, arguments = pickle.load(questions)
+            answer: tuple[bool, object]
+            try:
+                answer = False, function(*arguments)
+            except Exception as error:
+                error.add_note(traceback.format_exc())
+                answer = True, error
+            parent.sendall(pickle.dumps(answer, pickle.HIGHEST_PROTOCOL))
+
+
+if __name__ == "__main__":
+    _serve()

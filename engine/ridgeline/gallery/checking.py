@@ -1,0 +1,85 @@
+"""Verifying every file of a gallery, and rebuilding the indexes that are damaged."""
+
+import json
+from collections.abc import Iterator
+
+from ridgeline.errors import GalleryError
+from ridgeline.gallery.files import checksum, replace_file
+from ridgeline.gallery.merging import MERGE_LOCK
+from ridgeline.gallery.segment import CHECKSUMS_FILE, RECORDS_FILE, TEMPLATES_FILE, Segment, index_file
+from ridgeline.gallery.snapshot import GalleryView, Snapshot, Stored
+from ridgeline.timing import Advance, unwatched
+from ridgeline_schemas.patterns import PATTERNS, Pattern
+from ridgeline_schemas.results import CheckReport, Damage
+
+_INDEXES = {index_file(pattern): pattern for pattern in PATTERNS}
+_REMEDIES = {
+    TEMPLATES_FILE: "restore it from a backup, or re-extract the stored images with `ridgeline migrate --again`",
+    "images": "restore it from a backup, or delete these subjects and enrol them again",
+    "other": "restore it from a backup",
+}
+
+
+def check(view: GalleryView, advance: Advance = unwatched) -> CheckReport:
+    """`view` must be new, so that everything is read from the disk."""
+    damage, files = [], 0
+    with view.latest() as snapshot:
+        try:
+            view.folder.model(snapshot.manifest)
+        except GalleryError as error:
+            damage.append(Damage(str(view.folder.models), str(error), False, _REMEDIES["other"]))
+        for segment in snapshot.segments:
+            try:
+                files += len(segment.checksums())
+                damage += _check_segment(snapshot, segment)
+            except GalleryError as error:
+                damage.append(Damage(str(segment.folder), str(error), False, _REMEDIES["other"]))
+            advance(segment.entry.rows)
+    return CheckReport(len(snapshot.segments), files, tuple(damage))
+
+
+def _check_segment(snapshot: Snapshot, segment: Segment) -> Iterator[Damage]:
+    segment.verify(RECORDS_FILE)
+    images = set(segment.column("image_file").drop_null().unique().to_pylist())
+    for file in (TEMPLATES_FILE, *sorted(images), *map(index_file, segment.patterns)):
+        try:
+            segment.verify(file)
+        except GalleryError as error:
+            path = str(segment.path(file))
+            if file in _INDEXES:
+                repaired = _rebuild(snapshot, segment, _INDEXES[file])
+                yield Damage(
+                    path, str(error), repaired, None if repaired else "mend the other damage, then check again"
+                )
+            else:
+                remedy = _REMEDIES["images" if file in images else file]
+                yield Damage(path, str(error), False, remedy, _subjects_hit(segment, file))
+    segment.live  # noqa: B018  # Reading the deletions verifies them.
+
+
+def _rebuild(snapshot: Snapshot, segment: Segment, pattern: Pattern) -> bool:
+    from ridgeline.gallery.draft import build_index, rows_by_class  # A sound gallery needs no model to check.
+
+    records, path = segment.records("filed_under", "finger"), segment.path(index_file(pattern))
+    rows = dict(rows_by_class(records))[pattern]
+    try:
+        index = build_index(snapshot.pipeline, records, rows, (Stored(segment, row).template() for row in rows))
+    except GalleryError:
+        return False
+    with snapshot.folder.lock(MERGE_LOCK):
+        replace_file(path, index.stored())
+        sums = segment.checksums() | {path.name: checksum(path)}
+        replace_file(segment.path(CHECKSUMS_FILE), json.dumps(sums).encode())
+    return True
+
+
+def _subjects_hit(segment: Segment, file: str) -> tuple[str, ...]:
+    read = segment.template if file == TEMPLATES_FILE else segment.image
+    subjects = set()
+    for row, name in enumerate(segment.column("image_file").to_pylist()):
+        if file in (name, TEMPLATES_FILE) and segment.live[row]:
+            try:
+                read(row)
+            except GalleryError:
+                subjects.add(segment.value("subject", row))
+    return tuple(sorted(subjects))

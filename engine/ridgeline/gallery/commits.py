@@ -1,0 +1,142 @@
+"""Changing what a gallery holds. Each change is judged under the commit lock against the state that it replaces."""
+
+import shutil
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ridgeline.errors import GalleryError
+from ridgeline.gallery.files import flush
+from ridgeline.gallery.segment import Segment
+from ridgeline.gallery.segment_writer import Written
+from ridgeline.gallery.snapshot import GalleryView, Snapshot, Stored
+from ridgeline_schemas.gallery import DELETIONS
+from ridgeline_schemas.manifest import SegmentEntry
+from ridgeline_schemas.results import Deletion, IngestReport, Rejection, Status
+
+
+@dataclass(frozen=True)
+class Prepared:
+    segment: Written
+    model: str  # the digest of the model that made it
+    already_enrolled: int = 0
+    rejections: tuple[Rejection, ...] = ()
+
+
+@contextmanager
+def locked(view: GalleryView) -> Iterator[Snapshot]:
+    view.folder.manifest()  # No lock file is left in a folder that is not a gallery.
+    with view.folder.lock(), view.latest() as snapshot:
+        yield snapshot
+
+
+def commit(view: GalleryView, prepared: Prepared) -> IngestReport:
+    """Other writers may have enrolled some of these prints since they were prepared."""
+    report = IngestReport(0, prepared.already_enrolled, prepared.rejections)
+    if prepared.segment.rows:
+        report = _admit(view, prepared)
+    if not report.enrolled:
+        shutil.rmtree(prepared.segment.folder)
+    return report
+
+
+def _admit(view: GalleryView, prepared: Prepared) -> IngestReport:
+    enrolled, already, rejections = 0, prepared.already_enrolled, list(prepared.rejections)
+    new = Segment(prepared.segment.folder.parent, prepared.segment.entry)
+    subjects = new.column("subject").to_pylist()
+    with locked(view) as snapshot:
+        if snapshot.manifest.model != prepared.model:
+            raise GalleryError(f"{view.folder.path} was moved to another model meanwhile; enrol these prints again")
+        change = Change(snapshot, subjects)
+        for row, subject in enumerate(subjects):
+            arrival = Stored(new, row)
+            twin = change.held[subject].get(arrival.value("print_id"))
+            if twin and (arrival.value("dpi_from") != "stated" or arrival.value("dpi") == twin.value("dpi")):
+                already += 1
+            elif not twin and (clash := _namesake(arrival, change.held[subject].values())):
+                rejections.append(clash)
+            else:
+                change.held[subject][arrival.value("print_id")] = arrival
+                enrolled += 1
+        if enrolled:
+            change.publish(new)
+    return IngestReport(enrolled, already, tuple(rejections))
+
+
+def delete(view: GalleryView, subjects: Iterable[str]) -> list[Deletion]:
+    """Hide subjects' prints."""
+    subjects = list(subjects)
+    with locked(view) as snapshot:
+        change = Change(snapshot, subjects)
+        deletions = [Deletion(subject, len(change.held.pop(subject))) for subject in dict.fromkeys(subjects)]
+        if view.folder.migration.exists():
+            delete(GalleryView(view.folder.migration), subjects)
+        if any(each.deleted for each in deletions):
+            change.publish()
+    return deletions
+
+
+class Change:
+    """Edit `held`, which has some subjects' prints by id, then publish."""
+
+    def __init__(self, snapshot: Snapshot, subjects: Iterable[str]) -> None:
+        self._snapshot, subjects = snapshot, set(subjects)
+        known = snapshot.prints_of(subjects)
+        self.held = {name: {each.value("print_id"): each for each in known[name]} for name in subjects}
+        self._prints_before, self._counts_before = self._prints(), self._counts()
+
+    def publish(self, new: Segment | None = None) -> None:
+        arrivals = {Stored(new, row) for row in range(new.entry.rows)} if new else set()
+        dropped = defaultdict(list)
+        for each in (self._prints_before | arrivals) - self._prints():
+            dropped[each.segment].append(each.row)
+        segments = [*self._snapshot.segments, new] if new else self._snapshot.segments
+        entries = tuple(without_rows(each, dropped[each]) for each in segments)
+        folder, manifest = self._snapshot.folder, self._snapshot.manifest
+        totals = {
+            name: getattr(manifest, name) + count - self._counts_before[name] for name, count in self._counts().items()
+        }
+        if new:
+            folder.admit(new.folder)
+        folder.publish(replace(manifest, segments=entries, **totals))
+
+    def _prints(self) -> set[Stored]:
+        return {each for prints in self.held.values() for each in prints.values()}
+
+    def _counts(self) -> dict[str, int]:
+        fingers = [[each.value("finger") for each in prints.values()] for prints in self.held.values() if prints]
+        return {
+            "subjects": len(fingers),
+            "fingers": sum(len(set(each)) for each in fingers),
+            "prints": sum(map(len, fingers)),
+            "filler": sum(each.value("image_row") is None for each in self._prints()),
+        }
+
+
+def without_rows(segment: Segment, rows: list[int]) -> SegmentEntry:
+    if not rows:
+        return segment.entry
+    path = segment.folder / f"deleted-{uuid.uuid4().hex}.parquet"
+    deleted = np.union1d(np.flatnonzero(~segment.live), rows)
+    pq.write_table(pa.table([deleted], schema=DELETIONS), path, write_page_checksum=True)
+    flush(path, segment.folder)
+    return replace(segment.entry, deletions=path.name)
+
+
+def _namesake(arrival: Stored, held: Iterable[Stored]) -> Rejection | None:
+    """Two files that merely share a name, in different folders, are not taken for one person."""
+    folder = arrival.value("named_from")
+    other = folder and next((each for each in held if each.value("named_from") not in (None, folder)), None)
+    if not other:
+        return None
+    reason = (
+        f"a file of the same name in another folder ({other.value('named_from')}) is already enrolled; "
+        "use a manifest to say whose prints these are"
+    )
+    return Rejection(arrival.value("source"), arrival.value("subject"), Status.UNREADABLE, reason)

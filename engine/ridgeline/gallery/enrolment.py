@@ -1,0 +1,73 @@
+"""Enrolment, in two steps. Any process can `prepare` a segment without a lock; a commit then makes it count."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ridgeline.errors import BadPrintError
+from ridgeline.gallery import merging
+from ridgeline.gallery.commits import Prepared, commit
+from ridgeline.gallery.draft import Draft, print_id
+from ridgeline.gallery.snapshot import GalleryView
+from ridgeline.gallery.sweep import sweep
+from ridgeline.inputs.prints import PrintInput, rejection
+from ridgeline_schemas.results import IngestReport, Rejection
+
+SEGMENT_ROWS = 1000
+LOOK_UP_ROWS = 50
+
+Share = TypeVar("Share")
+Spread = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+"""Works like `map`, perhaps in other processes."""
+
+
+def prepare(view: GalleryView, workspace: Path, prints: Iterable[PrintInput]) -> Prepared:
+    """Extract the prints that the gallery lacks into a new segment."""
+    with view.latest() as snapshot:
+        pipeline, model = snapshot.pipeline, snapshot.manifest.model
+    draft, already, rejections, prints = Draft(workspace, pipeline), 0, [], iter(prints)
+    while batch := list(itertools.islice(prints, LOOK_UP_ROWS)):
+        with view.latest() as snapshot:
+            known = itertools.chain(*snapshot.prints_of(given.subject for given in batch).values())
+            enrolled_at = {stored.value("print_id"): stored.value("dpi") for stored in known}
+        for given in batch:
+            try:
+                image = given.read()
+            except BadPrintError as error:
+                rejections.append(rejection(given, error))
+                continue
+            identity = print_id(given.subject, given.finger, image)
+            if identity in enrolled_at and given.dpi in (None, enrolled_at[identity]):
+                already += 1
+            elif isinstance(features := pipeline.extract(replace(given, image=image)), Rejection):
+                rejections.append(features)
+            else:
+                draft.add(identity, given.subject, features, image, named_from=given.named_from)
+    return Prepared(draft.finish(), model, already, tuple(rejections))
+
+
+def enrol(
+    view: GalleryView,
+    shares: Iterable[Share],
+    spread: Spread = map,
+    make: Callable[[GalleryView, Path, Any], Prepared] = prepare,
+) -> Iterator[IngestReport]:
+    """Make a segment of each share and commit it. Yields a report after each commit, and merges segments on the way."""
+    sweep(view.folder)
+    with view.folder.workspace() as workspace:
+        for prepared in spread(partial(make, view, workspace), shares):
+            yield commit(view, prepared)
+            merging.tidy(view, more_to_come=True)
+    merging.tidy(view)
+
+
+def combined(reports: Iterable[IngestReport]) -> IngestReport:
+    reports = list(reports)
+    return IngestReport(
+        sum(report.enrolled for report in reports),
+        sum(report.already_enrolled for report in reports),
+        tuple(each for report in reports for each in report.rejections),
+    )

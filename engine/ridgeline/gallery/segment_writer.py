@@ -1,0 +1,102 @@
+"""Writing one segment's files, a little at a time. It counts for nothing until a commit names it."""
+
+import json
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ridgeline.gallery import segment
+from ridgeline.gallery.files import checksum, flush
+from ridgeline.gallery.index import IndexDraft
+from ridgeline_schemas.gallery import IMAGES, RECORDS, TEMPLATES
+from ridgeline_schemas.manifest import SegmentEntry
+from ridgeline_schemas.patterns import Pattern
+
+IMAGES_A_GROUP = 16
+IMAGES_A_FILE = 1000  # so that purging one image rewrites only so many
+RECORDS_A_GROUP = 50_000
+TEMPLATES_A_BATCH = 1000
+
+
+@dataclass(frozen=True)
+class Written:
+    """A finished segment in a workspace."""
+
+    folder: Path
+    rows: int
+
+    @property
+    def entry(self) -> SegmentEntry:
+        return SegmentEntry(self.folder.name, self.rows)
+
+
+class SegmentWriter:
+    def __init__(self, workspace: Path) -> None:
+        self._folder = workspace / uuid.uuid4().hex
+        self._folder.mkdir()
+        records = pq.ParquetWriter(self._folder / segment.RECORDS_FILE, RECORDS, write_page_checksum=True)
+        self.records = _Batched(records, RECORDS_A_GROUP)
+        self.templates = _Batched(pa.ipc.new_file(self._folder / segment.TEMPLATES_FILE, TEMPLATES), TEMPLATES_A_BATCH)
+        self._images: _Batched | None = None
+        self._image_file = ""
+        self._linked: dict[str, str] = {}
+
+    def add_image(self, identity: bytes, image: bytes) -> tuple[str, int]:
+        """Returns its file and row."""
+        if not self._images or self._images.rows == IMAGES_A_FILE:
+            self._close_images()
+            self._image_file = f"images-{uuid.uuid4().hex}.parquet"
+            plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+            writer = pq.ParquetWriter(self._folder / self._image_file, IMAGES, write_page_checksum=True, **plain)
+            self._images = _Batched(writer, IMAGES_A_GROUP)
+        self._images.add(pa.table([[identity], [image]], schema=IMAGES))
+        return self._image_file, self._images.rows - 1
+
+    def link_images(self, path: Path, its_checksum: str) -> None:
+        """Take over a whole file of images, without copying it."""
+        (self._folder / path.name).hardlink_to(path)
+        self._linked[path.name] = its_checksum
+
+    def add_index(self, pattern: Pattern, index: IndexDraft) -> None:
+        (self._folder / segment.index_file(pattern)).write_bytes(index.stored())
+
+    def finish(self) -> Written:
+        self.records.close()
+        self.templates.close()
+        self._close_images()
+        new = [path for path in self._folder.iterdir() if path.name not in self._linked]
+        sums = self._folder / segment.CHECKSUMS_FILE
+        sums.write_text(json.dumps(self._linked | {path.name: checksum(path) for path in new}), encoding="utf-8")
+        flush(*new, sums, self._folder)
+        return Written(self._folder, self.records.rows)
+
+    def _close_images(self) -> None:
+        if self._images:
+            self._images.close()
+
+
+class _Batched:
+    """Gathers small tables until they have `least` rows."""
+
+    def __init__(self, writer: pq.ParquetWriter | pa.ipc.RecordBatchFileWriter, least: int) -> None:
+        self._writer, self._least = writer, least
+        self._waiting: list[pa.Table] = []
+        self.rows = self._written = 0
+
+    def add(self, table: pa.Table) -> None:
+        self._waiting.append(table)
+        self.rows += len(table)
+        if self.rows - self._written >= self._least:
+            self._write()
+
+    def close(self) -> None:
+        self._write()
+        self._writer.close()
+
+    def _write(self) -> None:
+        if self.rows > self._written:
+            self._writer.write_table(pa.concat_tables(self._waiting).combine_chunks())
+        self._waiting, self._written = [], self.rows

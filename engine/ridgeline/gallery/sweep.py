@@ -1,0 +1,51 @@
+"""Removing the files that no reader or writer can still need."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from ridgeline.gallery.files import try_lock
+from ridgeline.gallery.folder import MANIFEST, WORKSPACE_LOCK, GalleryFolder, parse_manifest
+from ridgeline_schemas.manifest import Manifest
+
+
+def sweep(folder: GalleryFolder) -> set[str]:
+    """Returns the segments that were kept only because a reader still uses an earlier state."""
+    # Files are only moved while commits wait. They go when the workspace does.
+    with folder.workspace() as bin_, folder.lock():
+        current, earlier = folder.manifest(), list(_still_read(folder))
+        entries = {entry for manifest in (current, *earlier) for entry in manifest.segments}
+        names, models = {entry.name for entry in entries}, {manifest.model for manifest in (current, *earlier)}
+        deletions = {entry.deletions for entry in entries}
+        unwanted = [
+            *(path for path in folder.segments.glob("*/deleted-*") if path.name not in deletions),
+            *(path for path in folder.segments.glob("*") if path.name not in names),
+            *(path for path in folder.path.glob("images/*") if path.stem not in names),  # of format 1
+            *(path for path in folder.models.glob("*") if path.name not in models),
+            *filter(_abandoned, folder.incoming.glob("*")),
+        ]
+        for number, path in enumerate(unwanted):
+            with suppress(FileNotFoundError):  # A writer that is ending removes its own workspace.
+                path.rename(bin_ / str(number))
+    return names - {entry.name for entry in current.segments}
+
+
+def _still_read(folder: GalleryFolder) -> Iterator[Manifest]:
+    """The retired manifests that a reader has locked. The others are removed."""
+    current = (folder.path / MANIFEST).stat()
+    for path in folder.retired.glob("*"):
+        with path.open("r+b") as file:
+            # A commit that died half way has left a second name for the current one.
+            if os.path.samestat(path.stat(), current) or try_lock(file):
+                path.unlink()
+            else:
+                yield parse_manifest(path, file.read())
+
+
+def _abandoned(workspace: Path) -> bool:
+    try:
+        with (workspace / WORKSPACE_LOCK).open("r+b") as file:
+            return try_lock(file)
+    except (FileNotFoundError, NotADirectoryError):
+        return True

@@ -1,0 +1,98 @@
+"""ANSI/NIST-ITL transactions in the traditional encoding. The first record lists the types of the others."""
+
+import re
+import struct
+
+from ridgeline.errors import UnreadableError, UnusableError
+from ridgeline.inputs.exchange.records import INCH, Record, require_few
+
+SIGNATURE = re.compile(rb"1\.0*1:\d+\x1d")
+
+_FIELD = re.compile(rb"\d{1,2}\.(\d{1,9}):")
+_LENGTH = re.compile(rb"\d{1,2}\.0*1:(\d{1,12})[\x1c\x1d]")
+_TYPE_4 = struct.Struct(">5xBB5xBHHB")  # impression, first position, native resolution?, width, height, compression
+_BINARY_TYPES = range(3, 9)
+_IMAGE_FIELD = 999
+_OTHER_RIDGES = {
+    3: "a low-resolution image",
+    5: "a low-resolution binary image",
+    6: "a binary image",
+    7: "a user-defined image, such as a latent print",
+    13: "a latent print",
+    15: "a palm print",
+    19: "a footprint",
+}
+_NO_RIDGES = {2: "text", 8: "a signature", 9: "minutiae", 10: "a photograph", 17: "an iris"}
+
+
+def read(data: bytes) -> list[Record]:
+    """The records that have images of ridges."""
+    try:
+        return _read(data)
+    except (ValueError, LookupError, struct.error) as error:
+        cause = f"field {error} is missing" if isinstance(error, KeyError) else error
+        raise UnreadableError(f"the ANSI/NIST-ITL file is damaged: {cause}") from None
+
+
+def _read(data: bytes) -> list[Record]:
+    start = _length(data, 0, 1)
+    header = _fields(data[:start])
+    require_few(header[3].count(b"\x1e"))
+    types, records = [_first(each) for each in header[3].split(b"\x1e")[1:]], []
+    for number, kind in enumerate(types, 2):
+        end = start + _length(data, start, kind)
+        name, body, start = f"record {number} (type {kind})", data[start:end], end
+        if kind == 4:
+            records.append(_type_4(name, body, 25.4 * float(header.get(12) or 0)))
+        elif kind == 14:
+            records.append(_type_14(name, _fields(body)))
+        elif kind in _OTHER_RIDGES:
+            records.append(Record(name, _OTHER_RIDGES[kind]))
+    if data[start:].strip(b"\0\r\n\x1a\x1c "):
+        raise ValueError(f"{len(data) - start} bytes follow the last record that it lists")
+    if not records:
+        held = ", ".join(f"type {kind} ({_NO_RIDGES.get(kind, 'other data')})" for kind in sorted(set(types)))
+        raise UnusableError(f"the ANSI/NIST-ITL file has no fingerprint image, only {held or 'its header'}")
+    return records
+
+
+def _length(data: bytes, start: int, kind: int) -> int:
+    if kind in _BINARY_TYPES:
+        length = int.from_bytes(data[start : start + 4])
+    else:
+        length = int(found[1]) if (found := _LENGTH.match(data, start)) else 0
+    if not 4 < length <= len(data) - start:
+        raise ValueError(f"the type-{kind} record at byte {start} is cut short, or its length is wrong")
+    return length
+
+
+def _fields(record: bytes) -> dict[int, bytes]:
+    fields, start, last = {}, 0, len(record) - 1
+    while found := _FIELD.match(record, start):
+        number = int(found[1])
+        end = -1 if number == _IMAGE_FIELD else record.find(b"\x1d", start)
+        fields[number] = record[found.end() : last if end < 0 else end]
+        if end < 0 or len(fields) > _IMAGE_FIELD:
+            break
+        start = end + 1
+    return fields
+
+
+def _first(field: bytes) -> int:
+    return int(re.split(rb"[\x1e\x1f]", field, maxsplit=1)[0])
+
+
+def _type_4(name: str, body: bytes, transmitted_dpi: float) -> Record:
+    impression, position, native, width, height, compression = _TYPE_4.unpack_from(body)
+    dpi = transmitted_dpi or (0 if native else 500)
+    raw = None if compression else (width, height, 8)
+    return Record(name, None, position, impression, (dpi, dpi), body[_TYPE_4.size :], raw)
+
+
+def _type_14(name: str, fields: dict[int, bytes]) -> Record:
+    if _IMAGE_FIELD not in fields:
+        return Record(name, f"no image for position {_first(fields[13])}, as for a missing or bandaged finger")
+    inch = INCH.get(int(fields[8]), 0)
+    resolution = inch * float(fields[9]), inch * float(fields[10])
+    raw = (int(fields[6]), int(fields[7]), int(fields[12])) if fields[11].upper() in (b"NONE", b"0") else None
+    return Record(name, None, _first(fields[13]), int(fields[3]), resolution, fields[_IMAGE_FIELD], raw)

@@ -1,0 +1,126 @@
+"""Whose finger a file or a row is: from its columns, from its name, and from the user's options."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from ridgeline.errors import RidgelineError, UnreadableError
+from ridgeline.inputs.positions import parse_finger
+from ridgeline.inputs.prints import PrintInput, parse_dpi
+from ridgeline.inputs.values import number, printable, text
+from ridgeline_schemas.patterns import Pattern
+
+COLUMNS = ("path", "subject", "finger", "dpi", "pattern", "impression")
+
+_IN_NAMES = {"subject", "finger", "dpi", "impression"}
+_PATTERNS = dict(zip("atlrw", Pattern, strict=False)) | {each.value: each for each in Pattern}  # NIST's letters too
+
+
+class Labeller:
+    def __init__(
+        self, dpi: float | None = None, name_pattern: str | None = None, columns: Mapping[str, str] | None = None
+    ) -> None:
+        """`columns` gives the files' own names for Ridgeline's columns."""
+        self._dpi, self._name_pattern = parse_dpi(dpi), name_pattern
+        self._names = _compile(name_pattern) if name_pattern else None
+        self._columns = {_plain(ours): _plain(theirs) for ours, theirs in (columns or {}).items()}
+        if unknown := self._columns.keys() - {*COLUMNS, "image"}:
+            raise RidgelineError(
+                f"there is no column '{min(unknown)}' to rename; there are image, {', '.join(COLUMNS)}"
+            )
+
+    def name_of(self, column: str) -> str:
+        return self._columns.get(column, column)
+
+    def find_columns(self, header: Iterable[str], wanted: Iterable[str]) -> dict[str, int]:
+        """Where each of the wanted columns is, if it is there."""
+        names = list(map(_plain, header))
+        for column in wanted:
+            if names.count(self.name_of(column)) > 1:
+                raise RidgelineError(f"the column '{self.name_of(column)}' appears twice")
+            if column in self._columns and self.name_of(column) not in names:
+                raise RidgelineError(f"there is no '{self.name_of(column)}' column, only {', '.join(names)}")
+        return {column: names.index(self.name_of(column)) for column in wanted if self.name_of(column) in names}
+
+    def file(self, path: Path) -> PrintInput:
+        return self.row(printable(path), path, {})
+
+    def row(self, source: str, image: Path | bytes, row: dict[str, Any]) -> PrintInput:
+        """A bad value makes a print that is rejected, with the reason, when it is read."""
+        path = image if isinstance(image, Path) else PurePosixPath(text(row.get("path")).replace("\\", "/"))
+        try:
+            if self._names:
+                row = row | {key: value for key, value in self._in_name(path).items() if not text(row.get(key))}
+            if "subject" not in row:
+                folder = _resolved(path.parent.absolute()) if isinstance(path, Path) else path.parent
+                row = row | {"subject": printable(path.stem), "named_from": printable(folder)}
+            if not text(row["subject"]):
+                raise RidgelineError("the subject is empty")
+            impression = number(row.get("impression"))
+            return PrintInput(
+                source,
+                image,
+                text(row["subject"]),
+                parse_finger(row.get("finger")),
+                parse_dpi(row.get("dpi")) or self._dpi,
+                _parse_pattern(row.get("pattern")),
+                int(impression) if 0 <= impression < 2**31 else None,
+                row.get("named_from"),
+            )
+        except RidgelineError as error:
+            return PrintInput(source, b"", text(row.get("subject")), fault=UnreadableError(str(error)))
+
+    def _in_name(self, path: Path | PurePosixPath) -> dict[str, str]:
+        assert self._names and self._name_pattern
+        parts = self._name_pattern.replace("^/", "").count("/") + 1
+        tail = PurePosixPath(*map(printable, path.parts[-parts:]))
+        found = self._names.fullmatch(str(tail).removesuffix(tail.suffix)) or self._names.fullmatch(str(tail))
+        if not found:
+            raise RidgelineError(f"the name {str(tail)!r} does not fit the pattern {self._name_pattern!r}")
+        return found.groupdict()
+
+
+def _compile(pattern: str) -> re.Pattern[str]:
+    """From a template such as {subject}_{finger}_*, or a regular expression with named groups."""
+    expression = pattern
+    if "(?P<" not in pattern:
+        fields = {"subject": "[^/]+?", "finger": r"\d+|(?i:unknown|[rl][a-z]*[ _.-]?[a-z]+(?:[ _-]finger)?)"}
+        expression = re.sub(
+            r"\{(\w+)\}|(\*)|(.)",
+            lambda part: (
+                f"(?P<{part[1]}>{fields.get(part[1], '[0-9]+')})"
+                if part[1]
+                else "[^/]*"
+                if part[2]
+                else re.escape(part[3])
+            ),
+            pattern,
+        )
+    try:
+        compiled = re.compile(expression)
+    except re.error as error:
+        raise RidgelineError(f"the name pattern {pattern!r} cannot be used: {error.msg}") from None
+    if not compiled.groupindex or compiled.groupindex.keys() - _IN_NAMES:
+        raise RidgelineError(
+            f"the name pattern {pattern!r} must name some of {', '.join(sorted(_IN_NAMES))}, and nothing else, "
+            "as in '{subject}_{finger}_*'"
+        )
+    return compiled
+
+
+@lru_cache(256)
+def _resolved(folder: Path) -> Path:
+    return folder.resolve()
+
+
+def _parse_pattern(value: object) -> Pattern | None:
+    name = re.sub(r"[\s-]+", "_", text(value).lower())
+    if name and name not in _PATTERNS:
+        raise RidgelineError(f"pattern {value!r} is not one of {', '.join(Pattern)}")
+    return _PATTERNS.get(name)
+
+
+def _plain(name: str) -> str:
+    return name.strip().lower()

@@ -1,0 +1,175 @@
+"""A forked process does the work, and is killed, or finds the disk full, at each of its steps in turn."""
+
+import errno
+import itertools
+import os
+import resource
+import shutil
+import signal
+import sys
+
+import pytest
+
+from ridgeline import Gallery
+from ridgeline.gallery import enrolment, merging, migration
+from ridgeline.gallery.folder import GalleryFolder
+from ridgeline.gallery.snapshot import GalleryView
+from ridgeline.inputs.sources import Sources
+from ridgeline.model import Model
+from ridgeline.pipeline import Pipeline
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork:DeprecationWarning")
+
+CHANGES = {"os.mkdir", "os.rename", "os.link", "os.remove", "os.rmdir"}
+
+
+def kill():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def fill_the_disk():
+    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+def forked(work):
+    """Returns whether the work was finished."""
+    if not (child := os.fork()):
+        status = 2
+        try:
+            work()
+            status = 0
+        except OSError:
+            status = 1
+        finally:
+            os._exit(status)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    assert status in (0, 1, -signal.SIGKILL)
+    return not status
+
+
+def interrupted(work, mishap, start, stride=1):
+    """Yields a copy of the folder `start` after each run of `work(copy)`, until a run meets no mishap."""
+    met = start.with_name("met")
+    for step in itertools.count(0, stride):
+        path, steps = shutil.copytree(start, start.with_name("run"), copy_function=link_if_large), itertools.count()
+
+        def watch(event, arguments, step=step, steps=steps):
+            writes = event == "open" and arguments[2] & os.O_CREAT
+            if (event in CHANGES or writes) and next(steps) == step:
+                met.symlink_to("it")
+                mishap()
+
+        forked(lambda: (sys.addaudithook(watch), work(path)))  # noqa: B023
+        if not met.is_symlink():
+            assert step > 20
+            return
+        met.unlink()
+        yield path
+        shutil.rmtree(path)
+
+
+def link_if_large(source, target):
+    (os.link if source.endswith(".onnx") else shutil.copy)(source, target)
+
+
+def holdings(path):
+    gallery = Gallery(path)
+    assert not gallery.check().damage
+    held = {subject: gallery.images(subject) for subject in (f"{n:03d}" for n in range(6)) if gallery.prints(subject)}
+    assert gallery.info().prints == gallery.info().subjects == sum(map(len, held.values()))
+    return held
+
+
+def leavings(path):
+    segments = {each.name for each in GalleryFolder(path).manifest().segments}
+    return [*path.glob("incoming/*"), *(each for each in path.glob("segments/*") if each.name not in segments)]
+
+
+@pytest.fixture
+def six(labelled, tmp_path):
+    lines = (f"{labelled}/{n:03d}_1.png,{n:03d}\n" for n in range(6))
+    (tmp_path / "six.csv").write_text("path,subject\n" + "".join(lines))
+    return tmp_path / "six.csv"
+
+
+@pytest.fixture
+def expected(labelled):
+    return {f"{n:03d}": [(labelled / f"{n:03d}_1.png").read_bytes()] for n in range(6)}
+
+
+@pytest.fixture
+def extractions(monkeypatch):
+    seen, extract = [], Pipeline.extract
+    monkeypatch.setattr(
+        Pipeline, "extract", lambda self, given, *more: (seen.append(1), extract(self, given, *more))[1]
+    )
+    return seen
+
+
+@pytest.mark.parametrize(("mishap", "stride"), [(kill, 1), (fill_the_disk, 2)])
+def test_an_ingest_stopped_at_any_step_is_finished_by_the_same_call(
+    six, expected, extractions, gallery, tmp_path, monkeypatch, mishap, stride
+):
+    monkeypatch.setattr(merging, "MANY", 2)
+
+    def ingest(path):
+        GalleryFolder(path / "gallery").create(None)
+        for report in enrolment.enrol(GalleryView(GalleryFolder(path / "gallery")), Sources.open([six]).split(3)):
+            with (path / "acknowledged").open("a") as file:
+                file.write("." * report.enrolled)
+
+    (tmp_path / "start").mkdir()
+    (tmp_path / "start" / "acknowledged").touch()
+    states = set()
+    for path in interrupted(ingest, mishap, tmp_path / "start", stride):
+        held = holdings(path / "gallery") if GalleryFolder(path / "gallery").exists() else {}
+        assert len(held) >= (path / "acknowledged").stat().st_size
+        states.add(len(held))
+        extractions.clear()
+        ingest(path)
+        assert (holdings(path / "gallery"), len(extractions)) == (expected, 6 - len(held))
+        assert not leavings(path / "gallery")
+    assert states == {0, 3, 6}
+
+
+@pytest.mark.parametrize(("mishap", "stride"), [(kill, 1), (fill_the_disk, 2)])
+def test_a_compaction_stopped_at_any_step_loses_and_revives_nothing(
+    six, expected, unmerged, on_disk, tmp_path, mishap, stride
+):
+    unmerged(tmp_path / "start", six, 3).delete("004")
+    [gone] = expected.pop("004")
+    for path in interrupted(lambda path: Gallery(path).compact(), mishap, tmp_path / "start", stride):
+        assert holdings(path) == expected
+        Gallery(path).compact()
+        assert holdings(path) == expected and not on_disk(path, gone) and not leavings(path)
+
+
+def test_a_migration_killed_at_any_step_leaves_one_model_or_the_other(six, expected, unmerged, labelled, tmp_path):
+    def migrate(path):
+        migration.migrate(GalleryView(GalleryFolder(path)), Model.find("papers"), False, share_size=3)
+
+    unmerged(tmp_path / "start", six, 3)
+    migrate(shutil.copytree(tmp_path / "start", tmp_path / "warm"))
+    models = set()
+    for path in interrupted(migrate, kill, tmp_path / "start", stride=5):
+        models.add(Gallery(path).info().model)
+        assert holdings(path) == expected
+        assert Gallery(path).identify(labelled / "002_1.png").candidates[0].subject == "002"
+        migrate(path)
+        assert (holdings(path), Gallery(path).info().model) == (expected, "papers")
+        assert len(list(path.glob("models/*"))) == 1 and not (path / "migration").exists()
+    assert models == {"default", "papers"}
+
+
+@pytest.mark.parametrize("room", [0, 3000, 40_000, 150_000])
+def test_a_write_that_is_cut_short_is_an_error_and_commits_nothing(six, expected, labelled, tmp_path, room):
+    Gallery(tmp_path / "gallery").enrol("000", labelled / "000_1.png")
+
+    def ingest():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+        Gallery(tmp_path / "gallery").ingest(six)
+
+    assert not forked(ingest)
+    assert list(holdings(tmp_path / "gallery")) == ["000"]
+    assert Gallery(tmp_path / "gallery").ingest(six).enrolled == 5
+    assert holdings(tmp_path / "gallery") == expected

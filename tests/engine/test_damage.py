@@ -1,0 +1,76 @@
+import json
+
+import pytest
+
+from ridgeline import Gallery, GalleryError
+from ridgeline.gallery import migration
+from ridgeline.gallery.folder import GalleryFolder
+from ridgeline.gallery.snapshot import GalleryView
+from ridgeline.model import Model
+
+HARMS = ["missing", "cut short", "zeroed", "one bit"]
+
+
+def harm(folder, name, how):
+    path = next(folder.rglob(name))
+    data = bytearray(path.read_bytes())
+    path.unlink()
+    quarter = len(data) // 4
+    if how == "one bit":
+        data[40 if name.endswith(".parquet") and len(data) < 20_000 else 2 * quarter] ^= 1
+    else:
+        data[quarter : 3 * quarter if how == "zeroed" else None] = bytes(2 * quarter if how == "zeroed" else 0)
+    if how != "missing":
+        path.write_bytes(data)
+    return path
+
+
+@pytest.mark.parametrize("name", ["whorl.faiss", "templates.arrow", "records.parquet", "scorer.onnx", "checksums.json"])
+@pytest.mark.parametrize("how", HARMS[:3])
+def test_damage_is_an_error_not_a_no_match(copied, fingers, name, how):
+    harm(copied, name, how)
+    with pytest.raises(GalleryError, match="damaged"):
+        Gallery(copied).identify(fingers[55][1])
+
+
+@pytest.mark.parametrize("name", ["templates.arrow", "records.parquet", "images-*.parquet", "deleted-*.parquet"])
+@pytest.mark.parametrize("how", HARMS)
+def test_check_names_the_damaged_file(copied, name, how):
+    Gallery(copied).delete("000")
+    path = harm(copied, name, how)
+    report = Gallery(copied).check()
+    assert not report.sound and [str(path) in each.problem for each in report.damage] == [True]
+
+
+@pytest.mark.parametrize("how", HARMS)
+def test_check_rebuilds_an_index_to_the_byte(copied, fingers, how):
+    sound = next(copied.rglob("whorl.faiss")).read_bytes()
+    path, gallery = harm(copied, "whorl.faiss", how), Gallery(copied)
+    report = gallery.check()
+    assert report.sound and [each.file for each in report.damage] == [str(path)]
+    assert path.read_bytes() == sound and not gallery.check().damage
+    assert gallery.identify(fingers[4][1]).subject == "004"
+
+
+def test_a_damaged_template_is_named_and_extracted_again_from_its_image(copied, fingers):
+    harm(copied, "templates.arrow", "one bit")
+    [damage] = Gallery(copied).check().damage
+    [subject] = damage.subjects
+    with pytest.raises(GalleryError, match="damaged in row"):
+        Gallery(copied).identify(fingers[int(subject)][1])
+    assert migration.migrate(GalleryView(GalleryFolder(copied)), Model.find(), drop_unusable=False).migrated
+    assert Gallery(copied).identify(fingers[int(subject)][1]).subject == subject
+
+
+def test_a_manifest_that_lost_a_segment_is_not_believed(copied):
+    manifest = json.loads((copied / "manifest.json").read_text())
+    (copied / "manifest.json").write_text(json.dumps(manifest | {"segments": []}))
+    with pytest.raises(GalleryError, match="checksum is wrong"):
+        Gallery(copied)
+
+
+def test_a_merge_does_not_pass_damage_off_as_sound(copied):
+    Gallery(copied).delete("000")
+    harm(copied, "whorl.faiss", "one bit")
+    with pytest.raises(GalleryError, match=r"whorl\.faiss"):
+        Gallery(copied).compact()

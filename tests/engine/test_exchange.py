@@ -1,0 +1,201 @@
+import io
+import struct
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+import ridgeline
+from ridgeline import Gallery
+from ridgeline.inputs.exchange import unpack
+from ridgeline.inputs.images import decode, encode
+from ridgeline.inputs.prints import PrintInput
+
+SEEDED = settings(max_examples=150, deadline=None, derandomize=True, database=None)
+
+
+def tagged(kind, fields):
+    body = b"".join(
+        b"\x1d%d.%03d:%s" % (kind, tag, v if isinstance(v, bytes) else str(v).encode()) for tag, v in fields.items()
+    )
+    return b"%d.001:%09d" % (kind, len(b"%d.001:" % kind) + 9 + len(body) + 1) + body + b"\x1c"
+
+
+def transaction(records, ppmm="19.69"):
+    content = b"1\x1f%d" % (len(records) + 1) + b"".join(b"\x1e%d\x1f00" % kind for kind, _ in [(2, 0), *records])
+    header = tagged(1, {2: "0400", 3: content, 11: ppmm, 12: ppmm})
+    return header + tagged(2, {2: 0, 3: "Zoë 999: text"}) + b"".join(body for _, body in records)
+
+
+def type_4(prints, dpi, raw):
+    records = []
+    for position, impression, pixels in prints:
+        data = pixels.tobytes() if raw else encode(pixels)
+        fields = (
+            18 + len(data),
+            1,
+            impression,
+            position,
+            b"\xff" * 5,
+            dpi != 500,
+            *pixels.shape[::-1],
+            0 if raw else 6,
+        )
+        records.append((4, struct.pack(">LBBB5sBHHB", *fields) + data))
+    return transaction(records, f"{dpi / 25.4:.2f}")
+
+
+def type_14(prints, dpi, raw):
+    records = []
+    for position, impression, pixels in prints:
+        fields = {2: 1, 3: impression, 6: pixels.shape[1], 7: pixels.shape[0], 8: 2, 9: dpi / 2.54, 10: dpi / 2.54}
+        fields |= {11: "NONE" if raw else "PNG", 12: 8, 13: position, 999: pixels.tobytes() if raw else encode(pixels)}
+        records.append((14, tagged(14, fields)))
+    return transaction(records, "00.00")
+
+
+def iso_2005(prints, dpi, raw, bits=8):
+    body = b""
+    for position, impression, pixels in prints:
+        data = (pixels if bits == 8 else np.packbits(pixels)).tobytes() if raw else encode(pixels)
+        body += struct.pack(">LBBBBBHHx", 14 + len(data), position, 1, 1, 50, impression, *pixels.shape[::-1]) + data
+    fields = (0, 31, len(prints), 1, 500, 500, dpi, dpi, bits, int(bits < 8) if raw else 5)
+    return b"FIR\x00010\0" + (32 + len(body)).to_bytes(6) + struct.pack(">HHBBHHHHBB2x", *fields) + body
+
+
+def iso_2011(prints, dpi, raw):
+    body = b""
+    for number, (position, impression, pixels) in enumerate(prints):
+        data = pixels.tobytes() if raw else encode(pixels)
+        blocks = bytes(14) + bytes([number]) + bytes(5 * number) + b"\2" + bytes(6)
+        fields = (position, 0, 1, 500, 500, dpi, dpi, 8, 0 if raw else 6, impression, *pixels.shape[::-1], len(data))
+        rest = blocks + struct.pack(">BBBHHHHBBBHHL", *fields) + data + b"extended data"
+        body += (4 + len(rest)).to_bytes(4) + rest
+    return b"FIR\x00020\0" + struct.pack(">LHBB", 16 + len(body), len(prints), 1, len(prints)) + body
+
+
+WRITERS = [type_4, type_14, iso_2005, iso_2011]
+PIXELS = (
+    st.integers(1, 6)
+    .flatmap(
+        lambda width: st.lists(st.sampled_from(b"\x00\x1c\x1d\x1e\x1f9.:\xff"), min_size=width * 3, max_size=width * 3)
+    )
+    .map(lambda values: np.array(values, np.uint8).reshape(3, -1))
+)
+PRINTS = st.lists(st.tuples(st.integers(0, 15), st.sampled_from([0, 1, 3, 7, 8]), PIXELS), min_size=1, max_size=4)
+
+
+def unpacked(data, finger=0):
+    return unpack(PrintInput("file", data, "someone", finger))
+
+
+@SEEDED
+@given(st.sampled_from(WRITERS), PRINTS, st.sampled_from([500, 1000]), st.booleans())
+def test_what_is_written_is_read_back(write, prints, dpi, raw):
+    for (position, impression, pixels), read in zip(prints, unpacked(write(prints, dpi, raw)), strict=True):
+        if impression == 7 or position > 12:
+            assert ("latent" if impression == 7 else "slap") in str(read.fault)
+        else:
+            assert (read.finger, read.container_dpi) == ({11: 1, 12: 6}.get(position, position), dpi)
+            assert (decode(read.read()).pixels == pixels).all()
+
+
+@SEEDED
+@given(st.sampled_from(WRITERS), PRINTS, st.data())
+def test_a_file_that_is_cut_short_gives_no_print(write, prints, data):
+    whole = write(prints, 500, True)
+    [read] = unpacked(whole[: data.draw(st.integers(20, len(whole) - 1))])
+    assert "damaged" in str(read.fault)
+
+
+@settings(SEEDED, max_examples=600)
+@given(st.sampled_from(WRITERS), PRINTS, st.data())
+def test_any_damage_gives_prints_or_reasons(write, prints, data):
+    damaged = bytearray(write(prints, 500, True))
+    for _ in range(data.draw(st.integers(1, 3))):
+        start = data.draw(st.integers(4, len(damaged)))
+        noise = st.binary(max_size=4) | st.sampled_from([b"-1", b"nan", b"inf", b"\x1d", b"0", b"\0\0\0\0", b"9" * 30])
+        damaged[start : start + data.draw(st.integers(0, 4))] = data.draw(noise)
+    read = unpacked(bytes(damaged))
+    assert read and all(str(each.fault) if each.fault else 0 <= each.finger <= 10 for each in read)
+
+
+def test_packed_bits_are_read():
+    pixels = np.random.default_rng(0).integers(2, size=(5, 7), dtype=np.uint8)
+    [read] = unpacked(iso_2005([(2, 0, pixels)], 500, True, bits=1))
+    assert (decode(read.read()).pixels == 255 * pixels).all()
+
+
+@pytest.mark.parametrize("write", WRITERS)
+def test_too_many_records_are_refused(write):
+    one = write([(1, 0, np.zeros((1, 1), np.uint8))] * (1001 if write in (type_4, type_14) else 1), 500, True)
+    if write is iso_2005:
+        one = one[:8] + (32 + 1001 * (len(one) - 32)).to_bytes(6) + one[14:32] + one[32:] * 1001
+    elif write is iso_2011:
+        one = one[:12] + (1001).to_bytes(2) + one[14:]
+    assert "more than 1,000 records" in str(unpacked(one)[0].fault)
+
+
+@pytest.mark.parametrize("write", WRITERS)
+def test_a_card_enrols_its_fingers_and_names_the_rest(write, fingers, tmp_path):
+    card = tmp_path / "0042.png"
+    card.write_bytes(write([(2, 1, fingers[0][0]), (13, 0, fingers[2][0]), (12, 0, fingers[1][0])], 500, False))
+    gallery = Gallery(tmp_path / "gallery")
+    [slap] = gallery.ingest(card).rejections
+    assert (slap.status, slap.subject) == ("unusable", "0042") and "slap of the right four fingers" in slap.reason
+    assert [(each.finger, each.dpi_from) for each in gallery.prints("0042")] == [(2, "container"), (6, "container")]
+    assert [gallery.identify(fingers[n][1]).subject for n in range(3)] == ["0042", "0042", None]
+    assert (len(gallery.identify(card).prints), gallery.ingest(card).already_enrolled) == (2, 2)
+    with pytest.raises(ridgeline.UnreadableError, match="3 records"):
+        gallery.enrol("one", card)
+    assert gallery.enrol("one", card, finger="left thumb") and gallery.identify_subject("one").subject == "0042"
+
+
+def test_the_manifest_beats_the_option_beats_the_container_beats_the_header(fingers, gallery, tmp_path):
+    Image.fromarray(fingers[3][1]).save(image := io.BytesIO(), "PNG", dpi=(480, 480))
+    fields = {2: 1, 3: 0, 6: 1, 7: 1, 8: 1, 9: 490, 10: 490, 11: "PNG", 12: 8, 13: 2, 999: image.getvalue()}
+    (tmp_path / "a.an2").write_bytes(transaction([(14, tagged(14, fields))]))
+    (tmp_path / "a.png").write_bytes(image.getvalue())
+    (tmp_path / "a.csv").write_text("path,dpi\na.an2,520\n")
+    asked = [("a.csv", 510), ("a.an2", 510), ("a.an2", None), ("a.png", None)]
+    used = [next(gallery.identify_all(tmp_path / name, dpi=dpi)).prints[0] for name, dpi in asked]
+    assert [(each.dpi, each.dpi_from) for each in used] == [
+        (520, "stated"),
+        (510, "stated"),
+        (490, "container"),
+        (480, "header"),
+    ]
+
+
+REAL = {
+    "a001.wsq": [(0, 1000)],
+    "cmp00001.wsq": [(0, 500)],
+    "cmp00010.wsq": [(0, 500)],
+    "cmp00013.wsq": [(0, 500)],
+    "type-4-tpcard.an2": [(finger, 500) for finger in (1, 1, 2, 3, 4, 5, 6, 6, 7, 8, 9, 10)],
+    "type-9-14-std.an2": [(8, 500)],
+    "type-4-14-slaps.an2": [],
+    "type-7-latent.an2": [],
+    "FingerPrintLeft_Index.iso": [(7, 500)],
+    "FingerPrintLeft_Thumb.iso": [(6, 500)],
+    "info_left_index_registration_jp2000.iso": [(7, 500)],
+    "info_left_thumb_auth_wsq.iso": [(0, 500)],
+    "info_left_index_registration.jp2": [(0, 500)],
+    "card0003_07.bmp": [(0, 1000)],
+}
+
+
+@pytest.mark.parametrize("name", REAL)
+def test_real_files_are_read_rightly(real_data, gallery, name, capfd):
+    found = gallery.identify(real_data / "formats" / name)
+    assert sorted((each.finger, each.dpi) for each in found.prints) == REAL[name]
+    refused = {"type-4-tpcard.an2": ["slap"] * 2, "type-4-14-slaps.an2": ["slap"] * 3, "type-7-latent.an2": ["latent"]}
+    assert all(word in each.reason for word, each in zip(refused.get(name, []), found.rejections, strict=True))
+    assert capfd.readouterr() == ("", "")
+
+
+def test_an_image_with_a_wrong_header_matches_its_own_record(real_data):
+    names = ("info_left_index_registration.jp2", "info_left_index_registration_jp2000.iso")
+    assert ridgeline.verify(*(real_data / "formats" / name for name in names)).match

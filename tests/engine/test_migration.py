@@ -1,0 +1,105 @@
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import pytest
+
+from ridgeline import Gallery, GalleryError
+from ridgeline.gallery import enrolment, migration
+from ridgeline.gallery.folder import GalleryFolder
+from ridgeline.gallery.snapshot import GalleryView
+from ridgeline.inputs.sources import Sources
+from ridgeline.model import Model
+from ridgeline_schemas.manifest import FORMAT
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+@pytest.fixture(scope="module")
+def other_model(tmp_path_factory):
+    copy = Model.find().copy_files(tmp_path_factory.mktemp("model"))
+    return Model(copy.folder, replace(copy.spec, name="other", order=2)).saved()
+
+
+def migrate(path, model, drop_unusable=False, **options):
+    return migration.migrate(GalleryView(GalleryFolder(path)), model, drop_unusable, **options)
+
+
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+@pytest.mark.parametrize("step", ["as it is", "written to and compacted", "migrated"])
+def test_the_gallery_of_every_format_opens_whole(number, step, fingers, on_disk, tmp_path, monkeypatch):
+    monkeypatch.setattr("ridgeline.search.router.WITHOUT_INDEX", 0)
+    path = shutil.copytree(FIXTURES / f"format-{number}", tmp_path / "gallery")
+    gallery, subjects = Gallery(path), ["007", "Zoë", "a b"]
+    assert (gallery.info().format, gallery.info().subjects, gallery.info().prints) == (number, 3, 4)
+    if step == "written to and compacted":
+        [image] = gallery.images(subjects[-1])
+        gallery.delete(subjects.pop())
+        gallery.enrol("new", fingers[0][0])
+        gallery.compact()
+        assert not on_disk(path, image)
+    elif step == "migrated":
+        assert migrate(path, Model.find()).migrated
+    assert gallery.info().format == (number if step == "as it is" else FORMAT) and not gallery.check().damage
+    assert [gallery.identify(FIXTURES / f"probe-{n}.jpg").subject for n in range(len(subjects))] == subjects
+    assert [each.finger for each in gallery.prints("007")] == [2, 7]
+    assert all(image.startswith(b"\xff\xd8") for subject in subjects for image in gallery.images(subject))
+
+
+def test_a_migration_keeps_records_and_takes_in_what_is_written_meanwhile(copied, other_model, fingers, on_disk):
+    gallery, enlarged = Gallery(copied), cv2.resize(fingers[56][0], None, fx=1.3, fy=1.3)
+    gallery.enrol("rescaled", enlarged, finger=3, dpi=500)
+    record, [image], steps = gallery.prints("010"), gallery.images("001"), []
+
+    def meanwhile(done):
+        steps.append(done)
+        assert sum(steps) > 51 or gallery.identify(fingers[10][1]).subject == "010"
+        if sum(steps) == 51:
+            gallery.delete("001")
+            gallery.enrol("late", fingers[55][0])
+            gallery.enrol("rescaled", enlarged, finger=3, dpi=650)
+            gallery.compact()
+            assert not on_disk(copied, image)
+
+    report = migrate(copied, other_model, share_size=20, advance=meanwhile)
+    assert (report.migrated, report.prints, gallery.info().model) == (True, 51, "other")
+    assert gallery.prints("010") == record and gallery.prints("rescaled")[0].dpi == 650
+    assert [gallery.identify(fingers[n][1]).subject for n in (1, 10, 55, 56)] == [None, "010", "late", "rescaled"]
+
+
+def test_a_stopped_migration_goes_on_from_where_it_was(copied, other_model):
+    def stop(done):
+        if done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        migrate(copied, other_model, share_size=20, advance=stop)
+    assert Gallery(copied).info().model == "default"
+    assert migrate(copied, other_model).extracted == 30
+
+
+def test_no_print_is_dropped_unless_the_user_says_so(copied, other_model):
+    path = next(copied.rglob("images-*"))
+    path.write_bytes(path.read_bytes()[:9000] + b"damage" + path.read_bytes()[9006:])
+    report = migrate(copied, other_model)
+    assert not report.migrated and (Gallery(copied).info().model, Gallery(copied).info().prints) == ("default", 50)
+    assert [each.subject for each in report.rejections] == [f"{n:03d}" for n in range(16)]
+    report = migrate(copied, other_model, drop_unusable=True)
+    assert (report.migrated, report.extracted, len(report.rejections)) == (True, 0, 16)
+    assert Gallery(copied).info().prints == 34
+
+
+def test_prints_extracted_with_the_old_model_do_not_enter_the_new_gallery(copied, other_model, labelled):
+    def migrate_between(work, shares):
+        prepared = list(map(work, shares))
+        migrate(copied, other_model)
+        return prepared
+
+    with pytest.raises(GalleryError, match="moved to another model"):
+        list(
+            enrolment.enrol(
+                GalleryView(GalleryFolder(copied)), [Sources.open([labelled / "000_2.png"])], migrate_between
+            )
+        )
+    assert Gallery(copied).info().prints == 50

@@ -1,0 +1,188 @@
+import threading
+import time
+
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+
+from ridgeline import Gallery
+from ridgeline.gallery import merging, segment_writer
+from ridgeline.gallery.folder import GalleryFolder
+from ridgeline.gallery.snapshot import GalleryView
+from ridgeline.search import router
+
+
+def stored_bytes(path, subject):
+    with GalleryView(GalleryFolder(path)).latest() as snapshot:
+        [stored] = snapshot.prints_of([subject])[subject]
+        template = stored.template()
+        return stored.image(), template.stored, snapshot.pipeline.bits(template)[0].tobytes()
+
+
+def answers(gallery, fingers):
+    return [gallery.identify(image, all_classes=True).candidates for _, image in fingers[::6]]
+
+
+def test_a_deleted_subject_is_hidden_at_once_and_can_be_enrolled_anew(copied, fingers):
+    reader = Gallery(copied)
+    assert reader.identify(fingers[4][1]).subject == "004"
+    assert (Gallery(copied).delete("004"), Gallery(copied).delete("004")) == (1, 0)
+    for exhaustive in (False, True):
+        assert "004" not in [each.subject for each in reader.identify(fingers[4][1], exhaustive=exhaustive).candidates]
+    assert (reader.info().subjects, reader.images("004")) == (49, [])
+    reader.enrol("004", fingers[55][0])
+    assert (reader.identify(fingers[55][1]).subject, reader.identify(fingers[4][1]).subject) == ("004", None)
+
+
+@pytest.mark.parametrize("few_images", [1, 200], ids=["images linked", "images copied"])
+def test_compact_leaves_no_byte_of_the_deleted_and_changes_no_answer(
+    unmerged, labelled, fingers, on_disk, tmp_path, monkeypatch, few_images
+):
+    monkeypatch.setattr(merging, "FEW_IMAGES", few_images)
+    path = tmp_path / "gallery"
+    gallery = unmerged(path, labelled / "enrol.csv", 7)
+    secrets = [part for subject in ("004", "049") for part in stored_bytes(path, subject)]
+    assert all(on_disk(path, each) for each in secrets)
+    gallery.delete("004")
+    gallery.delete("049")
+    before = answers(gallery, fingers)
+    gallery.compact()
+    assert not any(on_disk(path, each) for each in secrets)
+    assert (gallery.info().segments, gallery.info().prints, gallery.check().damage) == (1, 48, ())
+    assert answers(gallery, fingers) == before
+    assert all(gallery.images(f"{n:03d}") == [(labelled / f"{n:03d}_1.png").read_bytes()] for n in (0, 5, 20, 48))
+
+
+def test_no_segment_grows_past_the_limit(unmerged, labelled, fingers, tmp_path, monkeypatch):
+    monkeypatch.setattr(merging, "MOST_ROWS", 20)
+    monkeypatch.setattr(segment_writer, "IMAGES_A_FILE", 6)
+    monkeypatch.setattr(segment_writer, "TEMPLATES_A_BATCH", 6)
+    gallery = unmerged(tmp_path / "gallery", labelled / "enrol.csv", 5)
+    before = answers(gallery, fingers)
+    gallery.compact()
+    assert sorted(each.rows for each in GalleryFolder(tmp_path / "gallery").manifest().segments) == [10, 20, 20]
+    assert answers(gallery, fingers) == before
+    assert gallery.images("018") == [(labelled / "018_1.png").read_bytes()]
+
+
+def test_single_enrolments_are_merged_and_rewrite_no_large_segment(copied, fingers):
+    large = {path: path.stat().st_mtime_ns for path in (copied / "segments").glob("*/*")}
+    gallery = Gallery(copied)
+    for n in range(15):
+        gallery.enrol(f"new {n}", fingers[n][1])
+    assert gallery.info().segments <= merging.MANY + 1
+    assert {path: path.stat().st_mtime_ns for path in large} == large
+    assert len(list((copied / "segments").iterdir())) == gallery.info().segments
+
+
+def test_files_outlive_their_readers_and_compact_waits_for_them(copied, labelled, on_disk):
+    image = (labelled / "004_1.png").read_bytes()
+    with GalleryView(GalleryFolder(copied)).latest() as snapshot:
+        Gallery(copied).delete("004")
+        entries = GalleryFolder(copied).manifest().segments
+        compaction = threading.Thread(target=Gallery(copied).compact)
+        compaction.start()
+        while GalleryFolder(copied).manifest().segments == entries:
+            time.sleep(0.01)
+        compaction.join(0.3)
+        assert compaction.is_alive()
+        assert snapshot.prints_of(["004"])["004"][0].image() == image
+    compaction.join()
+    assert not on_disk(copied, image)
+
+
+def test_what_is_written_during_a_merge_is_kept(unmerged, labelled, fingers, tmp_path, monkeypatch):
+    gallery, copy = unmerged(tmp_path / "gallery", labelled / "enrol.csv", 25), merging._copy
+
+    def copy_slowly(*arguments):
+        monkeypatch.undo()
+        gallery.delete("030")
+        gallery.enrol("new", fingers[55][0])
+        return copy(*arguments)
+
+    gallery.delete("002")
+    monkeypatch.setattr(merging, "_copy", copy_slowly)
+    gallery.compact()
+    found = [gallery.identify(fingers[n][1]).subject for n in (2, 29, 30, 31, 55)]
+    assert (found, gallery.info().prints) == ([None, "029", None, "031", "new"], 49)
+
+
+def test_a_search_during_writes_sees_whole_states(copied, labelled, fingers, tmp_path):
+    """One commit enrols both fingers of a subject, so no search may see only one."""
+    pair = tmp_path / "pair.csv"
+    pair.write_text(f"path,subject,finger\n{labelled}/001_2.png,both,2\n{labelled}/002_2.png,both,7\n")
+
+    def write():
+        writer = Gallery(copied)
+        for _ in range(5):
+            writer.ingest(pair)
+            writer.compact()
+            writer.delete("both")
+            writer.compact()
+
+    (writing := threading.Thread(target=write)).start()
+    seen = set()
+    while writing.is_alive():
+        found = Gallery(copied).identify([fingers[1][0], fingers[2][0]], all_classes=True)
+        assert {"001", "002"} <= {each.subject for each in found.candidates if each.match}
+        seen.add(sum(len(each.pairs) for each in found.candidates if each.subject == "both"))
+    assert seen == {0, 2}
+
+
+def test_a_gallery_behaves_like_a_dictionary(labelled, on_disk, tmp_path_factory, monkeypatch):
+    monkeypatch.setattr(router, "WITHOUT_INDEX", 0)
+    monkeypatch.setattr(merging, "MANY", 3)
+    monkeypatch.setattr(merging, "FEW_IMAGES", 2)
+    subjects, numbers = st.sampled_from(["007", "7", "Zoë", "=1+1"]), st.integers(0, 4)
+    images = [(labelled / f"{n:03d}_1.png").read_bytes() for n in range(5)]
+
+    class Machine(RuleBasedStateMachine):
+        def __init__(self):
+            super().__init__()
+            self.path = tmp_path_factory.mktemp("machine") / "gallery"
+            GalleryFolder(self.path).create(None)
+            self.gallery, self.held = Gallery(self.path), {}
+
+        @rule(rows=st.lists(st.tuples(subjects, st.sampled_from([0, 2]), numbers), min_size=1, max_size=3))
+        def ingest(self, rows):
+            lines = (f"{labelled}/{n:03d}_1.png,{subject},{finger}\n" for subject, finger, n in rows)
+            (manifest := self.path.with_name("rows.csv")).write_bytes(f"path,subject,finger\n{''.join(lines)}".encode())
+            new = {row for row in rows if row[1:] not in self.held.get(row[0], ())}
+            report = self.gallery.ingest(manifest)
+            assert (report.enrolled, report.already_enrolled) == (len(new), len(rows) - len(new))
+            for subject, finger, n in new:
+                self.held.setdefault(subject, set()).add((finger, n))
+
+        @rule(subject=subjects)
+        def delete(self, subject):
+            assert self.gallery.delete(subject) == len(self.held.pop(subject, ()))
+
+        @rule()
+        def compact(self):
+            self.gallery.compact()
+            kept = {n for prints in self.held.values() for _, n in prints}
+            assert {n for n, image in enumerate(images) if on_disk(self.path / "segments", image)} == kept
+
+        @rule()
+        def reopen(self):
+            self.gallery = Gallery(self.path)
+            assert not Gallery(self.path).check().damage
+
+        @rule(n=numbers)
+        def search(self, n):
+            found = self.gallery.identify(labelled / f"{n:03d}_2.png", all_classes=True)
+            owners = {subject for subject, prints in self.held.items() if n in {each for _, each in prints}}
+            assert {each.subject for each in found.candidates if each.match} == owners
+
+        @invariant()
+        def holds_the_same(self):
+            info, fingers = self.gallery.info(), {(s, f) for s, prints in self.held.items() for f, _ in prints}
+            counts = len(self.held), len(fingers), sum(map(len, self.held.values()))
+            assert (info.subjects, info.fingers, info.prints) == counts
+            for subject, prints in self.held.items():
+                stored = zip(self.gallery.prints(subject), self.gallery.images(subject), strict=True)
+                assert sorted((each.finger, images.index(image)) for each, image in stored) == sorted(prints)
+
+    seeded = settings(max_examples=12, stateful_step_count=25, deadline=None, derandomize=True, database=None)
+    run_state_machine_as_test(Machine, settings=seeded)
