@@ -170,7 +170,7 @@ def test_the_manifest_beats_the_option_beats_the_container_beats_the_header(fing
 
 
 REAL = {
-    "a001.wsq": [(0, 1000)],
+    "a001.wsq": [(0, 500)],  # a card's 3 x 2 inch box for four fingers, with ridges 9 pixels apart
     "cmp00001.wsq": [(0, 500)],
     "cmp00010.wsq": [(0, 500)],
     "cmp00013.wsq": [(0, 500)],

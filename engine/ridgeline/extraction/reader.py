@@ -36,10 +36,6 @@ class Reading:
         return np.count_nonzero(self._clear) / 0.7 * (field.RIDGE_STEP * 25.4 / DPI) ** 2
 
     @property
-    def clear_share(self) -> float:
-        return self.clear_area / (self.image.size * (25.4 / DPI) ** 2)
-
-    @property
     def usable(self) -> bool:
         return self.clear_area >= LEAST_AREA
 

@@ -18,12 +18,10 @@ from ridgeline.inputs.prints import PrintInput
 
 LEAST_SIDE, MOST_SIDE = 48, 4000  # pixels at 500 dpi
 EDITORS_DPI = 360  # Image editors write up to this whatever the image is, so such a header needs the ridges' support.
-TOO_FINE_PERIOD = 6.6  # pixels: no adult's ridges are so close at 500 dpi
-PLAIN_SHARE, PLAIN_PERIODS = 0.5, (6.8, 10.3)  # An image that reads this well is at the right resolution.
-USUAL_PERIODS = (6, 11.3)  # pixels at 500 dpi; outside these, the image is read at the other resolution too
+USUAL_PERIODS = (6.3, 11.3)  # pixels at 500 dpi; outside these, the image is read at the other resolution too
 # The other resolution wins if the ridges are as clear there, over enough area, and this far apart. The widest real
-# ridges reach 7 at half size, so less than that counts only in an image too large for one finger at 500 dpi.
-CONVINCING_PERIODS, CONVINCING_AREA = (7.2, 11.5), 50
+# ridges reach 6.6 at half size, so less than that counts only in an image too large for one finger at 500 dpi.
+CONVINCING_PERIODS, CONVINCING_AREA = (6.7, 12.3), 50
 LARGE_SIDE, LARGE_PERIOD = 700, 6.3
 
 _TILE, _TILES = 64, 10
@@ -43,7 +41,7 @@ def claimed_resolution(image: Decoded, given: PrintInput) -> Resolution:
         return Resolution(given.dpi, "stated")
     if given.container_dpi:
         return Resolution(given.container_dpi, "container")
-    if image.dpi and (image.dpi > EDITORS_DPI or 0 < (_rough_period(image.pixels) or 0) < TOO_FINE_PERIOD):
+    if image.dpi and image.dpi > EDITORS_DPI:
         return Resolution(round(image.dpi), "header")
     return Resolution(DPI, "ridges")
 
@@ -63,26 +61,38 @@ def read_to_scale(reader: RidgeReader, image: Decoded, given: PrintInput) -> tup
     claimed, stated = claimed_resolution(image, given), given.dpi or given.container_dpi
     pixels = to_500_dpi(image.pixels, claimed.dpi)
     reading = reader(pixels)
-    if reading.clear_share > PLAIN_SHARE and PLAIN_PERIODS[0] < reading.period < PLAIN_PERIODS[1]:
-        return reading, claimed
-    period = _rough_period(pixels)
-    if not period or USUAL_PERIODS[0] <= period <= USUAL_PERIODS[1]:
-        return reading, claimed
-    factor = 2 if period > USUAL_PERIODS[1] else 0.5
+    rough = _rough_period(pixels) or USUAL_PERIODS[0]
+    if reading.usable and rough >= USUAL_PERIODS[0] and reading.period >= USUAL_PERIODS[0]:
+        # The reading's own period does not show wide ridges: the network finds others between them.
+        factors = [2.0] if rough > USUAL_PERIODS[1] else []
+    else:
+        factors = [2, 0.5] if rough > USUAL_PERIODS[1] else [0.5]
+    for dpi in (claimed.dpi * factor for factor in factors):
+        by_header = dpi < claimed.dpi and claimed.origin == "ridges" and image.dpi
+        dpi = round(by_header or dpi)
+        other = _read_if_better(reader, image, dpi, reading, dpi / claimed.dpi, lenient=not stated)
+        if other and by_header:
+            return other, Resolution(dpi, "header")
+        if other and not stated and round(dpi / DPI, 1) in (1, 2):
+            return other, Resolution(dpi, "ridges")
+        if other:
+            raise UnusableError(
+                f"these ridges cannot be at {claimed.dpi:g} dpi: their spacing fits about {dpi:g}; "
+                "state the right resolution"
+            )
+    return reading, claimed
+
+
+def _read_if_better(
+    reader: RidgeReader, image: Decoded, dpi: float, first: Reading, factor: float, lenient: bool
+) -> Reading | None:
     try:
-        other = reader(to_500_dpi(image.pixels, claimed.dpi * factor))
+        other = reader(to_500_dpi(image.pixels, dpi))
     except UnusableError:
-        return reading, claimed
-    least = LARGE_PERIOD if not stated and max(reading.image.shape) > LARGE_SIDE else CONVINCING_PERIODS[0]
-    clear = other.clear_area > max(0.93 * reading.clear_area / factor**2, CONVINCING_AREA)
-    if not (clear and least <= other.period <= CONVINCING_PERIODS[1]):
-        return reading, claimed
-    if not stated and round(claimed.dpi * factor / DPI, 1) in (1, 2):
-        return other, Resolution(claimed.dpi * factor, "ridges")
-    raise UnusableError(
-        f"these ridges cannot be at {claimed.dpi:g} dpi: their spacing fits about {claimed.dpi * factor:g}; "
-        "state the right resolution"
-    )
+        return None
+    least = LARGE_PERIOD if lenient and max(first.image.shape) > LARGE_SIDE else CONVINCING_PERIODS[0]
+    clear = other.clear_area > max(0.93 * first.clear_area / factor**2, CONVINCING_AREA)
+    return other if clear and least <= other.period <= CONVINCING_PERIODS[1] else None
 
 
 def _rough_period(pixels: np.ndarray) -> float | None:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from ridgeline.errors import GalleryError
-from ridgeline.gallery.files import checksum, replace_file
+from ridgeline.gallery.files import checksum, flush, replace_file
 from ridgeline.gallery.merging import MERGE_LOCK
 from ridgeline.gallery.segment import CHECKSUMS_FILE, RECORDS_FILE, TEMPLATES_FILE, Segment, index_file
 from ridgeline.gallery.snapshot import GalleryView, Snapshot, Stored
@@ -66,8 +66,10 @@ def _rebuild(snapshot: Snapshot, segment: Segment, pattern: Pattern) -> bool:
         index = build_index(snapshot.pipeline, records, rows, (Stored(segment, row).template() for row in rows))
     except GalleryError:
         return False
-    with snapshot.folder.lock(MERGE_LOCK):
-        replace_file(path, index.stored())
+    with snapshot.folder.workspace() as workspace, snapshot.folder.lock(MERGE_LOCK):
+        index.write(workspace / path.name)
+        flush(workspace / path.name)
+        (workspace / path.name).replace(path)
         sums = segment.checksums() | {path.name: checksum(path)}
         replace_file(segment.path(CHECKSUMS_FILE), json.dumps(sums).encode())
     return True

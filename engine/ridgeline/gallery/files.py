@@ -21,7 +21,7 @@ def flush(*paths: Path) -> None:
             os.close(handle)
 
 
-def replace_file(path: Path, content: bytes | memoryview) -> None:
+def replace_file(path: Path, content: bytes) -> None:
     """After a crash the file has its old content or the new."""
     partial = path.with_name(f"{path.name}.partial")
     partial.write_bytes(content)

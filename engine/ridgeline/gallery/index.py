@@ -16,6 +16,7 @@ faiss.omp_set_num_threads(1)
 
 _SHIFTS = dict(zip(ENTRY_BITS, np.cumsum([0, *ENTRY_BITS.values()]).tolist(), strict=False))
 _TURN = 1 << ENTRY_BITS["direction"]
+_WRITE_BYTES = 4 << 20  # Written in such pieces, a file can be mapped in large pages.
 _COUNTING = Lock()  # FAISS has one count of scanned codes for the whole process.
 
 
@@ -84,8 +85,24 @@ class IndexDraft:
             kept = rows >= 0
             self.add(bits[kept], (rows << shift | ids & (1 << shift) - 1)[kept], np.full(kept.sum(), number))
 
-    def stored(self) -> memoryview:
-        return faiss.serialize_index_binary(self._index).data
+    def write(self, path: Path) -> None:
+        """FAISS's own file writer does not report a full disk, and a copy in memory would double a merge's needs."""
+        failures: list[OSError] = []
+
+        def put(data: bytes) -> int:
+            try:
+                return len(data) if failures else file.write(data)
+            except OSError as error:  # It cannot be raised through FAISS.
+                failures.append(error)
+                return len(data)
+
+        with path.open("wb") as file:
+            callback = faiss.PyCallbackIOWriter(put, _WRITE_BYTES)
+            buffered = faiss.BufferedIOWriter(callback, _WRITE_BYTES)
+            faiss.write_index_binary(self._index, buffered)
+            del buffered  # which flushes it
+            if failures:
+                raise failures[0]
 
 
 def _in_memory(lists: faiss.InvertedLists) -> faiss.InvertedLists:

@@ -25,7 +25,7 @@ from ridgeline_schemas.gallery import RECORDS
 from ridgeline_schemas.patterns import PATTERNS
 
 MERGE_LOCK = "merge.lock"
-MOST_ROWS = 500_000  # A merge holds one class's index in memory, and a purge rewrites the whole segment.
+MOST_ROWS = 1_250_000  # A merge holds one class's index in memory, and a purge rewrites the whole segment.
 GROWTH = 2  # A segment is rewritten only with others that have, together, at least 1 / GROWTH of its prints.
 MANY, VERY_MANY = 8, 32  # segments
 WORTH_MERGING = 1000  # prints, even in two segments

@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import json
+import os
 import zlib
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -25,6 +26,7 @@ from ridgeline_schemas.patterns import PATTERNS, Pattern
 RECORDS_FILE = "records.parquet"
 TEMPLATES_FILE = "templates.arrow"
 CHECKSUMS_FILE = "checksums.json"
+FETCHED_WHOLE = 1000  # rows
 
 
 def index_file(pattern: Pattern) -> str:
@@ -113,13 +115,19 @@ class Segment:
         return sorted(row for row in rows if self.live[row])
 
     def template(self, row: int) -> bytes:
-        starts, batches = self._templates
-        number = bisect_right(starts, row) - 1
-        templates, crcs = batches[number]
-        stored = templates[row - starts[number]].as_py()
-        if zlib.crc32(stored) != crcs[row - starts[number]]:
+        mapped, crc = self._template(row)
+        stored = mapped.to_pybytes()
+        if zlib.crc32(stored) != crc:
             raise GalleryError(f"{self.folder / TEMPLATES_FILE} is damaged in row {row}")
         return stored
+
+    def fetch_templates(self, rows: list[int]) -> None:
+        """Left to itself, the system reads one at a time, each with megabytes of its neighbours."""
+        if self.entry.rows > FETCHED_WHOLE and hasattr(os, "posix_fadvise"):
+            with self._reading(TEMPLATES_FILE) as path, path.open("rb", buffering=0) as file:
+                for mapped, _ in map(self._template, rows):
+                    start = mapped.address - self._templates[0]
+                    os.posix_fadvise(file.fileno(), start, mapped.size, os.POSIX_FADV_WILLNEED)
 
     def template_batches(self) -> Iterator[pa.RecordBatch]:
         """Every row with its CRC, read a batch at a time."""
@@ -168,11 +176,22 @@ class Segment:
         order = np.argsort(self.subject_keys).astype(np.uint32)
         return order, self.subject_keys[order]
 
+    def _template(self, row: int) -> tuple[pa.Buffer, int]:
+        _, starts, batches = self._templates
+        number = bisect_right(starts, row) - 1
+        (data, offsets, crcs), place = batches[number], row - starts[number]
+        return data[offsets[place] : offsets[place + 1]], crcs[place]
+
     @cached_property
-    def _templates(self) -> tuple[list[int], list[tuple[pa.Array, np.ndarray]]]:
+    def _templates(self) -> tuple[int, list[int], list[tuple[pa.Buffer, np.ndarray, np.ndarray]]]:
+        """The address at which the file is mapped, its batches' first rows, and their bytes, offsets and CRCs."""
         with self._reading(TEMPLATES_FILE) as path, pa.memory_map(str(path)) as mapped:
-            batches = [(batch["template"], batch["crc32"].to_numpy()) for batch in self._batches(mapped)]
-        return [0, *accumulate(len(crcs) for _, crcs in batches)], batches
+            address = mapped.read_buffer(1).address
+            batches = []
+            for batch in self._batches(mapped):
+                _, offsets, data = batch["template"].buffers()
+                batches.append((data, np.frombuffer(offsets, np.int64), batch["crc32"].to_numpy()))
+        return address, [0, *accumulate(len(crcs) for *_, crcs in batches)], batches
 
     def _batches(self, file: pa.NativeFile) -> Iterator[pa.RecordBatch]:
         opened, rows = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False)), 0

@@ -61,7 +61,7 @@ class SegmentWriter:
         self._linked[path.name] = its_checksum
 
     def add_index(self, pattern: Pattern, index: IndexDraft) -> None:
-        (self._folder / segment.index_file(pattern)).write_bytes(index.stored())
+        index.write(self._folder / segment.index_file(pattern))
 
     def finish(self) -> Written:
         self.records.close()

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import accumulate
@@ -37,6 +37,16 @@ class Stored(NamedTuple):
 
     def image(self) -> bytes | None:
         return self.segment.image(self.row)
+
+
+def templates_of(prints: Collection[Stored]) -> Iterator[Template]:
+    """Those that are not in memory are asked of the disk all at once."""
+    rows = defaultdict(list)
+    for stored in prints:
+        rows[stored.segment].append(stored.row)
+    for segment, own in rows.items():
+        segment.fetch_templates(own)
+    return (stored.template() for stored in prints)
 
 
 class Snapshot:

@@ -10,9 +10,10 @@ from ridgeline_schemas.requests import Effort
 
 # Each table has (prints in the gallery, value); values between are interpolated on logarithmic scales.
 LISTS = ((500, 128), (10_000, 40), (1_000_000, 8))  # the most that one code scans
-RADII = ((200, 0.38), (20_000, 0.34), (1_000_000, 0.28))  # as a share of a code's bits
-CODES = ((10_000, 250_000), (1_000_000, 1_200_000), (10**9, 10**9))  # to scan for one print, in all classes
-LEVELS = {Effort.FAST: (0.3, 10), Effort.NORMAL: (1, 20), Effort.THOROUGH: (4, 100)}  # times the scan; shortlist
+RADII = ((200, 0.38), (20_000, 0.34), (1_000_000, 0.3))  # as a share of a code's bits
+CODES = ((10_000, 250_000), (1_000_000, 900_000), (10**9, 9 * 10**8))  # to scan for one print, in all classes
+SHORTLISTS = ((1000, 24), (1_000_000, 12), (10**9, 120))
+LEVELS = {Effort.FAST: 0.3, Effort.NORMAL: 1, Effort.THOROUGH: 5}  # times the lists, the codes and the shortlist
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,8 @@ class Plan:
 def plan(effort: Effort | str, prints: int) -> Plan:
     if effort not in LEVELS:
         raise RidgelineError(f"effort must be one of {', '.join(Effort)}, not {effort!r}")
-    times, shortlist = LEVELS[Effort(effort)]
+    times = LEVELS[Effort(effort)]
+    shortlist = round(times * _at_size(SHORTLISTS, prints))
     codes = times * _at_size(CODES, prints) if prints > CODES[0][0] else None
     return Plan(max(round(times * _at_size(LISTS, prints)), 4), _at_size(RADII, prints), codes, shortlist)
 

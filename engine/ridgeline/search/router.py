@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from ridgeline_schemas.requests import SearchOptions
 from ridgeline_schemas.results import Candidate, Identification, ProbePrint, Rejection, Searched, Status
 
 WITHOUT_INDEX = 32  # A gallery of so few prints is re-ranked whole.
+GLANCE = 2  # prints of the likely classes that are re-ranked before those are given up
 FOLLOWED_UP = 3  # This many leading subjects have their other prints compared too.
 MOST_PRINTS = 100
 LOCAL = LocalScanner()
@@ -124,7 +126,8 @@ class _Passes:
         self._everywhere = True
         with self._stage("rerank"):
             others = (stored for stored in self._snapshot.prints() if stored not in self._without)
-            self._scores.add((probe, stored) for stored in others for probe in range(len(self._prints)))
+            while some := list(islice(others, 1000)):
+                self._scores.add([(probe, stored) for stored in some for probe in range(len(self._prints))])
         with self._stage("decide"):
             return self._scores.candidates(self._top)
 
@@ -136,20 +139,29 @@ class _Passes:
             ]
             for hits, each in zip(self._hits, self._prints, strict=True):
                 hits.search(PATTERNS if everywhere else likely_classes(each.probabilities))
-            shortlists = [
-                hits.shortlist(max(plan.shortlist, self._top), everywhere, self._without) for hits in self._hits
-            ]
+            length = max(plan.shortlist, self._top)
+            shortlists = [hits.shortlist(length, everywhere, self._without) for hits in self._hits]
+        if not everywhere:
+            # A mate nearly always leads. If none does, the wider pass will make a better list than this one.
+            leaders = self._rerank([shortlist[:GLANCE] for shortlist in shortlists])
+            if not (leaders and leaders[0].match):
+                return leaders
+        return self._rerank(shortlists)
+
+    def _rerank(self, shortlists: list[list[Stored]]) -> tuple[Candidate, ...]:
         with self._stage("rerank"):
-            self._scores.add((probe, stored) for probe, shortlist in enumerate(shortlists) for stored in shortlist)
+            self._scores.add([(probe, stored) for probe, shortlist in enumerate(shortlists) for stored in shortlist])
         with self._stage("decide"):
             leaders = self._scores.ranking()[:FOLLOWED_UP]
         with self._stage("rerank"):
             self._scores.add(
-                (probe, stored)
-                for subject in leaders
-                for stored in self._scores.enrolled[subject]
-                for probe, each in enumerate(self._prints)
-                if everywhere or not each.finger or stored.value("finger") in (0, each.finger)
+                [
+                    (probe, stored)
+                    for subject in leaders
+                    for stored in self._scores.enrolled[subject]
+                    for probe, each in enumerate(self._prints)
+                    if self._everywhere or not each.finger or stored.value("finger") in (0, each.finger)
+                ]
             )
         with self._stage("decide"):
             return self._scores.candidates(self._top)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from ridgeline.gallery.snapshot import Snapshot, Stored
+from ridgeline.gallery.snapshot import Snapshot, Stored, templates_of
 from ridgeline.pipeline import Features
 from ridgeline.search import fusion
 from ridgeline_schemas.results import Candidate, PairScore
@@ -27,12 +27,17 @@ class Scores:
         return sum(map(len, self._scores.values()))
 
     def add(self, pairs: Iterable[Key]) -> None:
+        new: dict[Stored, set[int]] = defaultdict(set)
         for probe, stored in pairs:
+            if (probe, stored) not in self._scores[stored.value("subject")]:
+                new[stored].add(probe)
+        for (stored, probes), template in zip(new.items(), templates_of(new), strict=True):
             subject = stored.value("subject")
-            if (probe, stored) not in self._scores[subject]:
-                score = self._snapshot.pipeline.score(self._prints[probe].template, stored.template())
-                self._scores[subject][probe, stored] = score
-                self._fused.pop(subject, None)
+            self._fused.pop(subject, None)
+            for probe in probes:
+                self._scores[subject][probe, stored] = self._snapshot.pipeline.score(
+                    self._prints[probe].template, template
+                )
 
     def ranking(self) -> list[str]:
         """Subjects, best first."""

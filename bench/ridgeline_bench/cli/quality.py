@@ -1,4 +1,4 @@
-"""The `ridgeline-bench` command."""
+"""Commands that measure accuracy, and the one that rebuilds the model."""
 
 import sys
 from collections.abc import Iterable
@@ -10,7 +10,6 @@ from typer import Argument, Option
 
 from ridgeline.model import Model
 from ridgeline_workers.cli import options, output
-from ridgeline_workers.cli.application import application, run
 from ridgeline_workers.cli.models import prepare_training
 
 Data = Annotated[
@@ -43,6 +42,13 @@ def strangers(data: Data, model: options.ModelName = "default", as_json: options
     from ridgeline_bench import calibration
 
     _show(calibration.left_out_fpirs(calibration.strangers_of(Model.find(model), data)), as_json)
+
+
+def resolution(data: Data, model: options.ModelName = "default", as_json: options.Json = False) -> None:
+    """How often a wrong or missing resolution is set right or refused."""
+    from ridgeline_bench import resolution
+
+    _show(resolution.resolutions(data, Model.find(model)), as_json)
 
 
 def extraction(data: Data, model: options.ModelName = "default", as_json: options.Json = False) -> None:
@@ -96,19 +102,3 @@ def _show(rows: Iterable[dict[str, Any]], as_json: bool) -> None:
     with redirect_stdout(sys.stderr):  # Libraries print as they work.
         measured = list(output.track(rows, None, "rows measured"))
     output.records(measured, as_json)
-
-
-def main() -> None:
-    run(
-        application(
-            "Measure Ridgeline, and rebuild its model.",
-            accuracy,
-            decisions,
-            strangers,
-            extraction,
-            generator,
-            ablation,
-            papers,
-            fit,
-        )
-    )

@@ -1,0 +1,26 @@
+"""The `ridgeline-bench` command."""
+
+from ridgeline_bench.cli import quality, speed
+from ridgeline_workers.cli.application import application, run
+
+app = application(
+    "Measure Ridgeline, and rebuild its model.",
+    speed.scale,
+    speed.ingest,
+    speed.search,
+    speed.fill,
+    speed.report,
+    quality.accuracy,
+    quality.decisions,
+    quality.strangers,
+    quality.resolution,
+    quality.extraction,
+    quality.generator,
+    quality.ablation,
+    quality.papers,
+    quality.fit,
+)
+
+
+def main() -> None:
+    run(app)

@@ -1,0 +1,139 @@
+"""Commands that measure time and memory."""
+
+from enum import StrEnum
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from ridgeline.errors import RidgelineError
+from ridgeline_bench.cli.quality import Data
+from ridgeline_schemas.requests import Effort
+from ridgeline_workers.cli import options, output
+
+if TYPE_CHECKING:
+    from ridgeline_bench.results import Results
+
+RESULTS = Path("ridgeline-bench.duckdb")
+ResultsPath = Annotated[Path, Option("--results", help="The DuckDB file of measurements.")]
+WorkFolder = Annotated[
+    Path, Argument(metavar="FOLDER", help="For the prints and galleries, which later runs use again.")
+]
+
+
+class Part(StrEnum):
+    INGEST = "ingest"
+    SEARCH = "search"
+    BATCH = "batch"
+    DEDUP = "dedup"
+
+
+def scale(
+    data: Data,
+    folder: WorkFolder,
+    crowd: Annotated[int, Option(min=100, help="Generated prints that go through the extractor.")] = 50_000,
+    prints: Annotated[int, Option(min=100, help="The largest gallery, padded with filler.")] = 1_000_000,
+    only: Annotated[list[Part] | None, Option(help="Run this part alone; repeat for several.")] = None,
+    results: ResultsPath = RESULTS,
+    as_json: options.Json = False,
+) -> None:
+    """The standard run: ingest, search, batch and dedup, from a thousand prints to a million."""
+    measured = _open(results)
+    from ridgeline_bench.scale import Scale
+
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    run = Scale(folder.absolute(), data.absolute(), crowd, max(prints, crowd), measured, output.note)
+    for part in only or Part:
+        getattr(run, part)()
+    _show(measured, as_json)
+
+
+def ingest(
+    sources: options.SourcePaths,
+    workers: Annotated[
+        list[int] | None, Option(min=0, help="Repeat for several. By default 1, 2, 4... and all cores.")
+    ] = None,
+    results: ResultsPath = RESULTS,
+    as_json: options.Json = False,
+) -> None:
+    """Throughput and peak memory of ingesting your prints, by the number of workers."""
+    measured = _open(results)
+    from ridgeline_bench import throughput
+
+    for count in workers or throughput.core_counts():
+        with TemporaryDirectory(dir=results.absolute().parent) as scratch:
+            measured.add("ingests", [throughput.ingest(Path(scratch), sources, count)])
+    _show(measured, as_json, "ingests")
+
+
+def search(
+    gallery: options.GalleryPath,
+    sources: options.SourcePaths,
+    probes: Annotated[int, Option(min=1, help="The most prints to time one by one.")] = 200,
+    results: ResultsPath = RESULTS,
+    as_json: options.Json = False,
+) -> None:
+    """Latency by stage and effort, batch throughput, memory and cold start, for your gallery and probes."""
+    measured = _open(results)
+    from itertools import islice
+
+    from ridgeline.inputs.sources import Sources
+    from ridgeline_bench import latency, throughput
+
+    prints = [each for each in islice(Sources.open(sources), probes) if not each.fault]
+    if not (yardstick := latency.as_png(prints)):
+        raise RidgelineError("none of the probes can be read")
+    measured.add("galleries", [latency.costs(gallery.absolute())])
+    measured.add("searches", latency.searches(gallery, {sources[0].name: prints}, list(Effort), yardstick))
+    measured.add("batches", throughput.batches(gallery, sources))
+    _show(measured, as_json, "latency", "stages", "efforts", "galleries", "batches")
+
+
+def fill(
+    gallery: options.GalleryPath,
+    prints: Annotated[int, Option(min=1, help="How many to add.")],
+    workers: options.Workers = None,
+    as_json: options.Json = False,
+) -> None:
+    """Pad a gallery with made-up templates. They are for timing, and raise the threshold as real prints would."""
+    from ridgeline_bench import filler
+
+    folder = options.folder(gallery)
+    folder.create(None)
+    with output.progress(prints, "filling") as advance:
+        for done in filler.fill(folder, prints, workers):
+            advance(done)
+    output.record(vars(folder.info()), as_json)
+
+
+def report(
+    folder: Annotated[Path, Argument(help="For the plots. Tables marked in its Markdown pages are renewed.")],
+    results: ResultsPath = RESULTS,
+    as_json: options.Json = False,
+) -> None:
+    """Draw the plots and tables of the results."""
+    if not results.exists():
+        raise RidgelineError(f"{results} does not exist; measure something first")
+    measured = _open(results)
+    from ridgeline_bench import report
+
+    report.report(measured, folder)
+    _show(measured, as_json)
+
+
+def _open(path: Path) -> "Results":
+    if not all(map(find_spec, ("matplotlib", "nbis", "psutil"))):
+        raise RidgelineError("the benchmarks need more libraries: in Ridgeline's folder, run pip install '.[bench]'")
+    from ridgeline_bench.results import Results
+
+    return Results(path)
+
+
+def _show(results: "Results", as_json: bool, *names: str) -> None:
+    from ridgeline_bench.tables import QUERIES
+
+    for name in names or QUERIES:
+        if rows := results.query(QUERIES[name]):
+            output.records([{"table": name} | row for row in rows] if as_json else rows, as_json, name)

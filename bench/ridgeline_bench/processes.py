@@ -1,0 +1,85 @@
+"""Running work as a user would, in processes of its own, on so many cores."""
+
+import json
+import os
+import select
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any, TypeVar
+
+import psutil
+
+from ridgeline.children import Children
+from ridgeline.errors import RidgelineError
+from ridgeline_workers.cli.application import COULD_NOT_RUN
+
+Result = TypeVar("Result")
+
+SAMPLE_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Ran:
+    seconds: float
+    peak_bytes: int  # resident in all its processes together
+    output: bytes
+
+    @property
+    def lines(self) -> list[dict[str, Any]]:
+        return list(map(json.loads, self.output.splitlines()))
+
+
+def start(*arguments: object, cores: int | None = None, **options: Any) -> subprocess.Popen:
+    """A `ridgeline` command."""
+    line = [sys.executable, "-m", "ridgeline_workers.cli", *map(str, arguments)]
+    return subprocess.Popen(line, preexec_fn=lambda: pin(cores), **options)
+
+
+def ridgeline(*arguments: object, cores: int | None = None) -> Ran:
+    with TemporaryFile() as out, TemporaryFile() as errors:
+        started, peak = time.perf_counter(), 0
+        process = start(*arguments, cores=cores, stdout=out, stderr=errors)
+        with os.fdopen(os.pidfd_open(process.pid), "rb") as ended:
+            while not select.select([ended], [], [], SAMPLE_SECONDS)[0]:
+                peak = max(peak, tree_bytes(process.pid))
+        seconds = time.perf_counter() - started
+        out.seek(0)
+        errors.seek(0)
+        if not 0 <= process.wait() < COULD_NOT_RUN:
+            raise RidgelineError(f"ridgeline {arguments[0]} failed: {errors.read().decode()[-2000:]}")
+        return Ran(seconds, peak, out.read())
+
+
+def tree_bytes(pid: int, private: bool = False) -> int:
+    """`private` leaves out mapped files."""
+    total = 0
+    with suppress(psutil.Error):
+        for each in (psutil.Process(pid), *psutil.Process(pid).children(recursive=True)):
+            with suppress(psutil.Error):
+                memory = each.memory_info()
+                total += memory.rss - private * memory.shared
+    return total
+
+
+def on_one_core(function: Callable[..., Result], *arguments: object) -> Result:
+    with closing(Children("the measuring process")) as child:
+        child.call(pin, 1)
+        return child.call(function, *arguments)
+
+
+def pin(cores: int | None) -> None:
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0), reverse=True)[:cores])
+
+
+def clone(gallery: Path, copy: Path) -> Path:
+    """A gallery's files are never changed, only replaced, so links to them are a copy."""
+    shutil.rmtree(copy, ignore_errors=True)
+    passed_over = shutil.ignore_patterns("*.lock", "logs", "incoming", "retired", "dedup", "migration")
+    return shutil.copytree(gallery, copy, copy_function=os.link, ignore=passed_over)

@@ -1,0 +1,59 @@
+"""The tables of the docs, as queries over the results. Each shows the latest measurement of each case."""
+
+from ridgeline_schemas.logs import STAGES
+
+
+def latest(table: str, *case: str) -> str:
+    return f"(FROM {table} QUALIFY measured = max(measured) OVER (PARTITION BY {', '.join(case) or '1'}))"
+
+
+SEARCHES = f"""(
+    SELECT *, avg(yardstick_ms) OVER (PARTITION BY prints, effort, probes) AS t
+    FROM {latest("searches", "prints", "effort", "probes")}
+)"""
+_SIZE = "format('{:,}', prints) || if(filler > 0, ' (filler)', '') AS Prints"
+_LARGEST = "prints = (SELECT max(prints) FROM searches)"
+_STAGES = ", ".join(f"printf('%.1f / %.1f', median({s}_ms), quantile_cont({s}_ms, 0.99)) AS {s}" for s in STAGES)
+_EFFORTS = "list_position(['fast', 'normal', 'thorough'], s.effort)"
+
+QUERIES = {
+    "latency": f"""
+        SELECT {_SIZE}, probes AS Probes, round(median(ms), 1) AS "p50, ms",
+            round(quantile_cont(ms, 0.99), 1) AS "p99, ms", round(any_value(t), 1) AS "T, ms",
+            round(median(ms / t), 2) AS "p50 / T", round(quantile_cont(ms / t, 0.99), 2) AS "p99 / T"
+        FROM {SEARCHES} s WHERE effort = 'normal' AND ({_LARGEST} OR probes NOT LIKE 'generated%')
+        GROUP BY s.prints, filler, s.probes ORDER BY s.prints, s.probes DESC""",
+    "stages": f"""
+        SELECT probes AS Probes, {_STAGES}, median(codes)::BIGINT AS "Codes scanned"
+        FROM {SEARCHES} WHERE effort = 'normal' AND {_LARGEST} GROUP BY ALL ORDER BY 1 DESC""",
+    "efforts": f"""
+        SELECT {_SIZE}, effort AS Effort,
+            probes AS Probes, count(*) AS Searches, count_if(first)::BIGINT AS "Rank 1",
+            count_if(matched)::BIGINT AS Match, count_if(wrong)::BIGINT AS "Wrong match",
+            round(median(ms), 1) AS "p50, ms"
+        FROM {SEARCHES} s WHERE enrolled AND (probes <> 'generated' OR {_LARGEST}) OR NOT enrolled AND wrong
+        GROUP BY s.prints, filler, s.effort, s.probes ORDER BY s.probes DESC, s.prints, {_EFFORTS}""",
+    "galleries": f"""
+        SELECT {_SIZE}, segments AS Segments, round(index_bytes / prints / 1e3, 2) AS "Index, kB a print",
+            round(template_bytes / prints / 1e3, 1) AS "Templates, kB a print",
+            round(private_bytes / 1e6)::BIGINT AS "Other memory, MB", round(one_off_seconds, 1) AS "One-off search, s",
+            round(from_disk_seconds, 1) AS "From disk, s", round(enrol_seconds, 1) AS "Add a print, s",
+            round(enrol_bytes / 1e3)::BIGINT AS "Writing, kB"
+        FROM {latest("galleries", "prints")} g ORDER BY g.prints""",
+    "ingests": f"""
+        SELECT prints AS Prints, workers AS Workers, round(seconds, 1) AS Seconds,
+            round(prints / seconds)::BIGINT AS "Prints a second",
+            round(one_core_rate)::BIGINT AS "Extraction alone, one core",
+            printf('%.0f%%', 100 * prints / seconds / one_core_rate / greatest(workers, 1)) AS "Of that on each core",
+            round(peak_bytes / 1e6)::BIGINT AS "Peak memory, MB"
+        FROM {latest("ingests", "prints", "workers")} ORDER BY 1, 2""",
+    "batches": f"""
+        SELECT {_SIZE}, probes AS Probes, cores AS Cores, round(seconds, 1) AS Seconds,
+            round(probes / seconds)::BIGINT AS "Probes a second",
+            round(first(seconds) OVER (PARTITION BY prints, probes ORDER BY cores) / seconds, 2) AS "Times one core"
+        FROM {latest("batches", "prints", "probes")} b ORDER BY b.prints, b.probes, b.cores""",
+    "dedups": f"""
+        SELECT subjects AS Subjects, prints AS Prints, planted AS Planted, found AS Found, false_pairs AS "False pairs",
+            threshold AS Threshold, round(seconds)::BIGINT AS Seconds
+        FROM {latest("dedups", "subjects")} ORDER BY 1""",
+}

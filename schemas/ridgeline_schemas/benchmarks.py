@@ -1,0 +1,18 @@
+"""The tables of `ridgeline-bench`'s DuckDB file. Each also has the column `measured`, the time of its run."""
+
+from ridgeline_schemas.logs import STAGES
+
+_GALLERY = "prints BIGINT, filler BIGINT"
+
+TABLES = {
+    # A row for each search. `yardstick_ms` is nbis-py's time to extract a print, taken between the searches.
+    "searches": f"""{_GALLERY}, probes TEXT, effort TEXT, enrolled BOOLEAN, first BOOLEAN, matched BOOLEAN,
+        wrong BOOLEAN, codes BIGINT, ms DOUBLE, yardstick_ms DOUBLE,
+        {", ".join(f"{each}_ms DOUBLE" for each in STAGES)}""",
+    "galleries": f"""{_GALLERY}, segments BIGINT, index_bytes BIGINT, template_bytes BIGINT, private_bytes BIGINT,
+        one_off_seconds DOUBLE, from_disk_seconds DOUBLE, enrol_seconds DOUBLE, enrol_bytes BIGINT""",
+    "batches": f"{_GALLERY}, probes BIGINT, cores BIGINT, seconds DOUBLE",
+    "ingests": "prints BIGINT, workers BIGINT, seconds DOUBLE, peak_bytes BIGINT, one_core_rate DOUBLE",
+    "dedups": """subjects BIGINT, prints BIGINT, planted BIGINT, found BIGINT, false_pairs BIGINT, threshold DOUBLE,
+        seconds DOUBLE""",
+}
