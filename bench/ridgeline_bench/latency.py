@@ -23,18 +23,18 @@ STRANGER = Order(2_000_003, range(1), 1, range(1, 2))
 
 
 def searches(
-    path: Path, probes: Mapping[str, Sequence[PrintInput]], efforts: Sequence[Effort], yardstick: Sequence[bytes]
+    path: Path, probes: Mapping[str, Sequence[PrintInput]], efforts: Sequence[Effort], yardstick: Sequence[PrintInput]
 ) -> list[Row]:
     """`probes` has named sets. Their positions are hidden."""
-    return processes.on_one_core(_searches, path, probes, efforts, yardstick)
+    return processes.on_one_core(_searches, path, probes, efforts, _for_nbis(yardstick))
 
 
-def as_png(prints: Sequence[PrintInput]) -> list[bytes]:
-    """For nbis-py, which reads few formats. Prints that cannot be decoded are left out."""
+def _for_nbis(prints: Sequence[PrintInput]) -> list[bytes]:
+    """As PNG, because it reads few formats. Prints that cannot be decoded are left out."""
     images = []
     for given in prints:
         with suppress(BadPrintError):
-            images.append(encode(decode(given.read()).pixels))
+            images.append(given.read() if given.read().startswith(b"\x89PNG") else encode(decode(given.read()).pixels))
     return images
 
 

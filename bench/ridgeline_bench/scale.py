@@ -65,7 +65,7 @@ class Scale:
             efforts = list(Effort) if size in (self.crowd, self.most) else [Effort.NORMAL]
             efforts.sort(key=Effort.NORMAL.__ne__)
             chosen = probes if size else {"minex": real}
-            self.results.add("searches", latency.searches(gallery, chosen, efforts, [each.read() for each in real]))
+            self.results.add("searches", latency.searches(gallery, chosen, efforts, real))
 
     def batch(self) -> None:
         self.results.add("batches", throughput.batches(self.gallery(self.most), [self._strangers]))

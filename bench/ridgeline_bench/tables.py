@@ -52,6 +52,18 @@ QUERIES = {
             round(probes / seconds)::BIGINT AS "Probes a second",
             round(first(seconds) OVER (PARTITION BY prints, probes ORDER BY cores) / seconds, 2) AS "Times one core"
         FROM {latest("batches", "prints", "probes")} b ORDER BY b.prints, b.probes, b.cores""",
+    "services": f"""
+        SELECT {_SIZE}, cores AS Cores, round(in_process_ms, 1) AS "p50 in process, ms",
+            round(http_ms, 1) AS "p50 over HTTP, ms", round(searches_a_second)::BIGINT AS "Searches a second",
+            round(searches_a_second / first(searches_a_second) OVER (PARTITION BY prints ORDER BY cores), 2)
+                AS "Times one core"
+        FROM {latest("services", "prints")} s ORDER BY s.prints, s.cores""",
+    "soaks": f"""
+        SELECT {_SIZE}, round(seconds)::BIGINT AS Seconds, searches AS Searches, enrolments AS Enrolments,
+            deletions AS Deletions, overloaded AS "429", errors AS "Other errors", wrong AS "Wrong answers",
+            lost AS Lost, most_segments AS "Most segments",
+            array_to_string([each // 1000000 for each in private_bytes], ', ') AS "Memory in each fifth, MB"
+        FROM {latest("soaks", "prints")}""",
     "dedups": f"""
         SELECT subjects AS Subjects, prints AS Prints, planted AS Planted, found AS Found, false_pairs AS "False pairs",
             threshold AS Threshold, round(seconds)::BIGINT AS Seconds

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ridgeline.errors import RidgelineError, UnreadableError, UnusableError
+from ridgeline.errors import UnreadableError, UnusableError
 from ridgeline.gallery import checking, commits, enrolment, merging, subjects
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.snapshot import GalleryView
@@ -15,7 +15,7 @@ from ridgeline.inputs.exchange import lone_print
 from ridgeline.inputs.images import encode
 from ridgeline.inputs.labels import Labeller
 from ridgeline.inputs.positions import parse_finger
-from ridgeline.inputs.prints import PrintInput, parse_dpi
+from ridgeline.inputs.prints import PrintInput, parse_dpi, parse_subject
 from ridgeline.inputs.sources import Sources
 from ridgeline.inputs.values import printable
 from ridgeline.model import Model
@@ -51,7 +51,7 @@ class Gallery:
 
     def enrol(self, subject: str, image: Image, finger: Finger = 0, dpi: float | None = None) -> bool:
         """Returns False if this very print was enrolled already. Raises UnreadableError or UnusableError."""
-        given = replace(lone_print(_given(image, finger, dpi)), subject=_subject(subject), named_from=None)
+        given = replace(lone_print(_given(image, finger, dpi)), subject=parse_subject(subject), named_from=None)
         self._folder.create(self._model)
         report = enrolment.combined(enrolment.enrol(self._view, [[given]]))
         for refused in report.rejections:
@@ -107,21 +107,21 @@ class Gallery:
     def identify_subject(self, subject: str, options: SearchOptions | None = None) -> Identification:
         """Search all classes with an enrolled subject's prints, for anyone else who has them."""
         with self._view.latest() as snapshot:
-            return router.search_enrolled(snapshot, _subject(subject), options or SearchOptions())
+            return router.search_enrolled(snapshot, parse_subject(subject), options or SearchOptions())
 
     def prints(self, subject: str) -> list[EnrolledPrint]:
         """Empty if the subject is not enrolled."""
         with self._view.latest() as snapshot:
-            return list(map(subjects.describe, subjects.prints_of(snapshot, _subject(subject))))
+            return list(map(subjects.describe, subjects.prints_of(snapshot, parse_subject(subject))))
 
     def images(self, subject: str) -> list[bytes]:
         """As they were received, in the order of `prints`, for a person to check a match."""
         with self._view.latest() as snapshot:
-            return [stored.image() or b"" for stored in subjects.prints_of(snapshot, _subject(subject))]
+            return [stored.image() or b"" for stored in subjects.prints_of(snapshot, parse_subject(subject))]
 
     def delete(self, subject: str) -> int:
         """Hide a subject's prints, and return their number. `compact` removes them from the disk."""
-        return commits.delete(self._view, [_subject(subject)])[0].deleted
+        return commits.delete(self._view, [parse_subject(subject)])[0].deleted
 
     def compact(self) -> None:
         merging.compact(self._view)
@@ -146,12 +146,6 @@ def verify(
 def classify(image: Image, dpi: float | None = None, *, model: Location = "default") -> Classification:
     """A print's pattern class and quality."""
     return pipeline_for(Model.find(model)).classify(lone_print(_given(image, 0, dpi)))
-
-
-def _subject(subject: object) -> str:
-    if not isinstance(subject, str) or not subject.strip() or printable(subject) != subject:
-        raise RidgelineError(f"the subject must be text that is not empty, not {subject!r}")
-    return subject.strip()
 
 
 def _given(image: object, finger: Finger, dpi: float | None) -> PrintInput:

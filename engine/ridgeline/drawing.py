@@ -6,7 +6,7 @@ import numpy as np
 from ridgeline.extraction.field import CELL
 from ridgeline.extraction.reader import Reading
 from ridgeline.geometry import cell_centres, positions, stretch
-from ridgeline.pipeline import Features
+from ridgeline.pipeline import Features, Pipeline
 
 ZOOM = 2
 FLOW_EVERY = 4  # cells
@@ -27,10 +27,10 @@ def draw_print(reading: Reading, features: Features) -> np.ndarray:
     return _captioned(np.hstack([left, right]), _describe(features))
 
 
-def draw_pair(
-    first: tuple[Reading, Features], second: tuple[Reading, Features], pairs: np.ndarray, score: float
-) -> np.ndarray:
+def draw_pair(pipeline: Pipeline, first: tuple[Reading, Features], second: tuple[Reading, Features]) -> np.ndarray:
     """Two prints side by side. Paired minutiae are green, and the first few are joined."""
+    templates = first[1].template, second[1].template
+    score, pairs = pipeline.score(*templates), pipeline.matcher.compare(*templates).pairs
     height = ZOOM * max(reading.image.shape[0] for reading, _ in (first, second))
     panels = []
     for (reading, features), paired in zip((first, second), pairs.T, strict=True):

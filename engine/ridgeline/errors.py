@@ -21,5 +21,13 @@ class GalleryError(RidgelineError):
     """A gallery is missing, damaged, or cannot take the request."""
 
 
+class NotEnrolledError(RidgelineError):
+    """Made from a subject, and perhaps the id of a print."""
+
+    def __str__(self) -> str:
+        subject, *print_id = self.args
+        return f"the subject {subject!r} " + (f"has no print {print_id[0]!r}" if print_id else "is not enrolled")
+
+
 class WorkerError(RidgelineError):
     """Another process, which was doing part of the work, died or could not be reached."""

@@ -1,10 +1,11 @@
-"""Logs: each run appends immutable Parquet files, and DuckDB reads them as tables.
+"""Logs: each run appends Parquet files, and DuckDB reads them as tables.
 
 A DuckDB database file would let only one process in at a time.
 """
 
 import time
 import uuid
+from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -21,6 +22,8 @@ from ridgeline_schemas.results import Identification
 
 Row = dict[str, Any]
 
+STREAM_ROWS = 1000
+
 
 class RunLog:
     """A context manager. The run is listed when it ends, however it ends; what it appends can be read at once."""
@@ -34,12 +37,16 @@ class RunLog:
         self._clock = time.perf_counter()
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
-    def append(self, table: str, rows: Iterable[Row]) -> None:
-        self._write(table, pa.Table.from_pylist([row | {"run": self.run} for row in rows], TABLES[table]))
+    def append(self, table: str, rows: Iterable[Row], part: str | None = None) -> None:
+        """Rows that are given the name of an earlier `part` take its place."""
+        self._write(table, pa.Table.from_pylist([row | {"run": self.run} for row in rows], TABLES[table]), part)
 
     def append_columns(self, table: str, columns: Mapping[str, Any]) -> None:
         count = len(next(iter(columns.values())))
-        self._write(table, pa.table({"run": pa.repeat(self.run, count), **columns}, TABLES[table]))
+        self._write(table, pa.table({"run": pa.repeat(self.run, count), **columns}, TABLES[table]), None)
+
+    def stream(self, table: str) -> "Stream":
+        return Stream(self, table)
 
     def __enter__(self) -> "RunLog":
         return self
@@ -47,17 +54,40 @@ class RunLog:
     def __exit__(self, *_: object) -> None:
         self.append("runs", [self._description | {"seconds": round(time.perf_counter() - self._clock, 3)}])
 
-    def _write(self, name: str, table: pa.Table) -> None:
+    def _write(self, name: str, table: pa.Table, part: str | None) -> None:
         if len(table):
-            path = self.folder / name / f"{self.run}-{uuid.uuid4().hex[:8]}.partial"
+            path = self.folder / name / f"{self.run}-{part or uuid.uuid4().hex[:8]}.partial"
             path.parent.mkdir(exist_ok=True)
             pq.write_table(table, path)
             path.replace(path.with_suffix(".parquet"))
 
 
+class Stream:
+    """Rows that come one by one. Each flush writes the latest file again, until it is full, so files stay few."""
+
+    def __init__(self, log: RunLog, table: str) -> None:
+        self._log, self._table = log, table
+        self._arrived = deque[Row]()
+        self._rows: list[Row] = []
+        self._part = self._written = 0
+
+    def add(self, row: Row) -> None:
+        self._arrived.append(row)
+
+    def flush(self) -> None:
+        """May be called from another thread than `add`."""
+        self._rows += [self._arrived.popleft() for _ in range(len(self._arrived))]
+        if len(self._rows) > self._written:
+            self._log.append(self._table, self._rows, f"{self._part:08d}")
+            self._written = len(self._rows)
+        if self._written >= STREAM_ROWS:
+            self._rows, self._part, self._written = [], self._part + 1, 0
+
+
 def search_row(found: Identification) -> Row:
     best = found.candidates[0] if found.candidates else None
     return {
+        "searched_at": datetime.now(UTC).replace(tzinfo=None),
         "probe": found.probe,
         "status": found.status,
         "threshold": found.threshold,

@@ -17,7 +17,8 @@ ENVIRONMENT = {
     "ORT_DISABLE_TELEMETRY": "1",
 }
 DUCKDB_CONFIG = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-RAY_OPTIONS = {"address": "local", "num_gpus": 0, "resources": {"TPU": 0}, "include_dashboard": False}
+RAY_NODE_OPTIONS = {"num_gpus": 0, "resources": {"TPU": 0}, "include_dashboard": False}
+RAY_OPTIONS = {"address": "local", **RAY_NODE_OPTIONS}
 
 
 def apply() -> None:
@@ -26,13 +27,13 @@ def apply() -> None:
 
 
 @contextmanager
-def private_home() -> Iterator[Path]:
+def private_home(token: str | None = None) -> Iterator[Path]:
     """A HOME for Ray's processes. Ray asks cloud metadata addresses where it runs unless it finds this file there."""
     before = dict(os.environ)
     with TemporaryDirectory(prefix="rl", ignore_cleanup_errors=True) as folder:
         (Path(folder) / "ray_bootstrap_config.yaml").write_text("{}\n", encoding="utf-8")
         os.environ.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))  # so that numba keeps its compiled code
-        os.environ |= {"HOME": folder, "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+        os.environ |= {"HOME": folder, "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": token or secrets.token_hex(32)}
         try:
             yield Path(folder)
         finally:

@@ -13,6 +13,10 @@ TABLES = {
         one_off_seconds DOUBLE, from_disk_seconds DOUBLE, enrol_seconds DOUBLE, enrol_bytes BIGINT""",
     "batches": f"{_GALLERY}, probes BIGINT, cores BIGINT, seconds DOUBLE",
     "ingests": "prints BIGINT, workers BIGINT, seconds DOUBLE, peak_bytes BIGINT, one_core_rate DOUBLE",
+    "services": f"{_GALLERY}, cores BIGINT, in_process_ms DOUBLE, http_ms DOUBLE, searches_a_second DOUBLE",
+    "soaks": f"""{_GALLERY}, seconds DOUBLE, searches BIGINT, enrolments BIGINT, deletions BIGINT, overloaded BIGINT,
+        errors BIGINT, wrong BIGINT, lost BIGINT, most_segments BIGINT, private_bytes BIGINT[]""",
+    "timings": "number BIGINT, interface TEXT, what TEXT, input TEXT, seconds DOUBLE",
     "dedups": """subjects BIGINT, prints BIGINT, planted BIGINT, found BIGINT, false_pairs BIGINT, threshold DOUBLE,
         seconds DOUBLE""",
 }

@@ -23,6 +23,7 @@ TABLES = {
     "searches": pa.schema(
         [
             _RUN,
+            ("searched_at", pa.timestamp("ms")),
             ("probe", _TEXT),
             ("status", _TEXT),
             ("threshold", _REAL),

@@ -1,21 +1,22 @@
 """Running one function over many shares of work, in this process or on Ray."""
 
 import logging
+import signal
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from ridgeline import offline
 from ridgeline.errors import WorkerError
 from ridgeline.processors import available_processors
+from ridgeline_workers import node
 
 Share = TypeVar("Share")
 Result = TypeVar("Result")
 
 WORTH_RAY = 1200  # prints: fewer are done in this process before Ray would have paid for its start
-OBJECT_STORE_BYTES = 100 << 20  # Only file names and counts pass through it.
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,9 @@ def workers(asked: int | None, prints: int, address: str | None = None) -> Itera
     """Those of the cluster at `address`; or a private Ray's, if asked for or worth starting; or none."""
     if address:
         with joined(address) as ray:
-            yield Workers(asked or max(int(ray.cluster_resources().get("CPU", 0)), 1), ray)
+            if not (cpus := int(ray.cluster_resources().get("CPU", 0))):
+                raise WorkerError(f"the Ray cluster at {address} has no node with CPUs")
+            yield Workers(asked or cpus, ray)
         return
     cores = available_processors()
     count = (cores if prints >= WORTH_RAY and cores > 1 else 0) if asked is None else asked
@@ -65,23 +68,35 @@ def workers(asked: int | None, prints: int, address: str | None = None) -> Itera
         yield Workers()
         return
     with offline.private_home() as home:
-        own = {"num_cpus": count, "object_store_memory": OBJECT_STORE_BYTES, "_temp_dir": str(home)}
+        own = {"num_cpus": count, "object_store_memory": node.OBJECT_STORE_BYTES, "_temp_dir": str(home)}
         with _connected(**offline.RAY_OPTIONS, **own) as ray:
             yield Workers(count, ray)
 
 
 @contextmanager
 def joined(address: str) -> Iterator[Any]:
-    raise NotImplementedError
-    yield
+    """As a driver of a running cluster. A driver needs a node on its machine, so one without CPUs may be started."""
+    address = node.reach(address)[0]
+    import ray
+
+    with ExitStack() as stack:
+        if not node.has_node(address):
+            stack.enter_context(node.running_node(cpus=0, join=address))
+        try:
+            stack.enter_context(_connected(address=address))
+        except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
+            raise WorkerError(f"cannot join the Ray cluster at {address}: {error}") from None
+        yield ray
 
 
 @contextmanager
 def _connected(**options: object) -> Iterator[Any]:
     import ray
 
+    on_termination = signal.getsignal(signal.SIGTERM)
     ray.init(**options, log_to_driver=False, logging_level=logging.ERROR)
     try:
+        signal.signal(signal.SIGTERM, on_termination)  # Ray puts in a handler of its own.
         yield ray
     finally:
         ray.shutdown()

@@ -8,6 +8,8 @@ app = application(
     speed.scale,
     speed.ingest,
     speed.search,
+    speed.service,
+    speed.soak,
     speed.fill,
     speed.report,
     quality.accuracy,

@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
@@ -14,6 +15,7 @@ from ridgeline_schemas.requests import Effort
 from ridgeline_workers.cli import options, output
 
 if TYPE_CHECKING:
+    from ridgeline.inputs.prints import PrintInput
     from ridgeline_bench.results import Results
 
 RESULTS = Path("ridgeline-bench.duckdb")
@@ -77,18 +79,42 @@ def search(
 ) -> None:
     """Latency by stage and effort, batch throughput, memory and cold start, for your gallery and probes."""
     measured = _open(results)
-    from itertools import islice
-
-    from ridgeline.inputs.sources import Sources
     from ridgeline_bench import latency, throughput
 
-    prints = [each for each in islice(Sources.open(sources), probes) if not each.fault]
-    if not (yardstick := latency.as_png(prints)):
-        raise RidgelineError("none of the probes can be read")
+    prints = _first_prints(sources, probes)
     measured.add("galleries", [latency.costs(gallery.absolute())])
-    measured.add("searches", latency.searches(gallery, {sources[0].name: prints}, list(Effort), yardstick))
+    measured.add("searches", latency.searches(gallery, {sources[0].name: prints}, list(Effort), prints))
     measured.add("batches", throughput.batches(gallery, sources))
     _show(measured, as_json, "latency", "stages", "efforts", "galleries", "batches")
+
+
+def service(
+    gallery: options.GalleryPath,
+    sources: options.SourcePaths,
+    results: ResultsPath = RESULTS,
+    as_json: options.Json = False,
+) -> None:
+    """What HTTP adds to a search, and the service's throughput by cores."""
+    measured = _open(results)
+    from ridgeline_bench import service
+
+    measured.add("services", service.speeds(gallery.absolute(), _first_prints(sources, 200)))
+    _show(measured, as_json, "services")
+
+
+def soak(
+    gallery: options.GalleryPath,
+    sources: options.SourcePaths,
+    seconds: Annotated[float, Option(min=1)] = 600,
+    results: ResultsPath = RESULTS,
+    as_json: options.Json = False,
+) -> None:
+    """Overload the service on a copy of GALLERY with searches, enrolments and deletions of strangers' prints."""
+    measured = _open(results)
+    from ridgeline_bench import soak
+
+    measured.add("soaks", [soak.soak(gallery.absolute(), _first_prints(sources, 2000), seconds)])
+    _show(measured, as_json, "soaks")
 
 
 def fill(
@@ -121,6 +147,13 @@ def report(
 
     report.report(measured, folder)
     _show(measured, as_json)
+
+
+def _first_prints(sources: list[Path], count: int) -> list["PrintInput"]:
+    prints = [each for each in islice(options.open_sources(sources, None, None, None), count) if not each.fault]
+    if not prints:
+        raise RidgelineError("none of the prints can be read")
+    return prints
 
 
 def _open(path: Path) -> "Results":

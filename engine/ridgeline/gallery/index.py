@@ -3,8 +3,8 @@
 Its lists are those of the model's centroids, which the file does not repeat: callers say which lists to use.
 """
 
+from functools import cached_property
 from pathlib import Path
-from threading import Lock
 
 import faiss
 import numpy as np
@@ -17,7 +17,6 @@ faiss.omp_set_num_threads(1)
 _SHIFTS = dict(zip(ENTRY_BITS, np.cumsum([0, *ENTRY_BITS.values()]).tolist(), strict=False))
 _TURN = 1 << ENTRY_BITS["direction"]
 _WRITE_BYTES = 4 << 20  # Written in such pieces, a file can be mapped in large pages.
-_COUNTING = Lock()  # FAISS has one count of scanned codes for the whole process.
 
 
 def entry_ids(rows: np.ndarray, fingers: np.ndarray, anchors: np.ndarray) -> np.ndarray:
@@ -46,8 +45,9 @@ class ClassIndex:
     def __init__(self, path: Path) -> None:
         self.faiss = faiss.read_index_binary(str(path), faiss.IO_FLAG_MMAP | faiss.IO_FLAG_READ_ONLY)
 
+    @cached_property
     def list_sizes(self) -> np.ndarray:
-        return np.fromiter(map(self.faiss.invlists.list_size, range(self.faiss.nlist)), np.int64)
+        return np.fromiter(map(self.faiss.invlists.list_size, range(self.faiss.nlist)), np.int32)
 
     def within(
         self, bits: np.ndarray, lists: np.ndarray, radius: int
@@ -57,11 +57,8 @@ class ClassIndex:
         Returns the entries nearer than `radius`: how many each row found, their distances and their ids; and how many
         were scanned.
         """
-        with _COUNTING:
-            before = faiss.cvar.indexIVF_stats.ndis
-            limits, distances, ids = self.faiss.range_search_preassigned(bits, radius, lists[:, None], None)
-            scanned = faiss.cvar.indexIVF_stats.ndis - before
-        return (limits[1:] - limits[:-1]).view(np.int64), distances, ids, scanned
+        limits, distances, ids = self.faiss.range_search_preassigned(bits, radius, lists[:, None], None)
+        return (limits[1:] - limits[:-1]).view(np.int64), distances, ids, int(self.list_sizes.take(lists).sum())
 
 
 class IndexDraft:

@@ -25,12 +25,10 @@ from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.segment import Segment
 from ridgeline.gallery.snapshot import GalleryView, Snapshot, Stored
 from ridgeline.gallery.sweep import sweep
-from ridgeline.inputs.prints import PrintInput
 from ridgeline.model import Model
-from ridgeline.pipeline import Features, Pipeline
 from ridgeline.timing import Advance, unwatched
 from ridgeline_schemas.manifest import FORMAT
-from ridgeline_schemas.results import MigrationReport, Rejection, Status
+from ridgeline_schemas.results import MigrationReport, Rejection
 
 MIGRATION_LOCK = "migration.lock"
 LAST_FEW = 50  # prints that are caught up with while commits wait
@@ -137,28 +135,13 @@ def _prepare(view: GalleryView, second: GalleryView, workspace: Path, share: np.
     with second.latest() as new, view.latest() as old:
         draft, lost = Draft(workspace, new.pipeline), []
         for stored, stamp in _find(old, share):
-            found, image = _extract_again(new.pipeline, stored)
-            if isinstance(found, Rejection):
+            given = stored.as_given()
+            if isinstance(found := new.pipeline.extract(given), Rejection):
                 lost.append(_Lost(**vars(found), stamp=stamp))
             else:
                 kept = {name: stored.value(name) for name in _KEPT}
-                draft.add(stored.value("print_id"), features=found, image=image, **kept)
+                draft.add(stored.value("print_id"), features=found, image=given.read(), **kept)
     return Prepared(draft.finish(), new.manifest.model, 0, tuple(lost))
-
-
-def _extract_again(pipeline: Pipeline, stored: Stored) -> tuple[Features | Rejection, bytes | None]:
-    source, subject = stored.value("source"), stored.value("subject")
-    try:
-        image = stored.image()
-    except GalleryError as error:
-        return Rejection(source, subject, Status.UNREADABLE, str(error)), None
-    if image is None:
-        return Rejection(source, subject, Status.UNREADABLE, "it is filler, which has no image"), None
-    dpi = {stored.value("dpi_from"): stored.value("dpi")}
-    given = PrintInput(
-        source, image, subject, stored.value("finger"), dpi.get("stated"), container_dpi=dpi.get("container")
-    )
-    return pipeline.extract(given), image
 
 
 def _swap(old: Snapshot, second: GalleryView) -> None:

@@ -8,7 +8,7 @@ import zlib
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -91,7 +91,7 @@ class Segment:
     @cached_property
     def list_sizes(self) -> np.ndarray:
         """Entries in each list, over all classes, deleted prints' included."""
-        return np.sum([self.index(pattern).list_sizes() for pattern in self.patterns], 0)
+        return reduce(np.add, (self.index(pattern).list_sizes for pattern in self.patterns))
 
     @cached_property
     def subject_keys(self) -> np.ndarray:

@@ -4,14 +4,17 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ridgeline.errors import GalleryError, UnreadableError
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.segment import Segment, subject_key
+from ridgeline.inputs.prints import PrintInput
 from ridgeline.template import Template
 from ridgeline_schemas.manifest import Manifest
 from ridgeline_schemas.patterns import PATTERNS
@@ -37,6 +40,17 @@ class Stored(NamedTuple):
 
     def image(self) -> bytes | None:
         return self.segment.image(self.row)
+
+    def as_given(self) -> PrintInput:
+        """To extract it again."""
+        dpi = {self.value("dpi_from"): self.value("dpi")}
+        labels = (self.value("subject"), self.value("finger"), dpi.get("stated"))
+        given = PrintInput(self.value("source"), b"", *labels, container_dpi=dpi.get("container"))
+        try:
+            image = self.image()
+        except GalleryError as error:
+            return replace(given, fault=UnreadableError(str(error)))
+        return replace(given, image=image) if image else replace(given, fault=UnreadableError("filler has no image"))
 
 
 def templates_of(prints: Collection[Stored]) -> Iterator[Template]:

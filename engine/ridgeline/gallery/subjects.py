@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ridgeline.errors import NotEnrolledError
 from ridgeline.gallery.snapshot import Snapshot, Stored
 from ridgeline_schemas.patterns import PATTERNS
 from ridgeline_schemas.results import EnrolledPrint
@@ -11,6 +12,12 @@ def prints_of(snapshot: Snapshot, subject: str) -> list[Stored]:
     """By position, then by age, wherever they are stored."""
     found = snapshot.prints_of([subject])[subject]
     return sorted(found, key=lambda each: (each.value("finger"), each.value("enrolled_at"), each.tie_breaker()))
+
+
+def enrolled(snapshot: Snapshot, subject: str) -> list[Stored]:
+    if found := prints_of(snapshot, subject):
+        return found
+    raise NotEnrolledError(subject)
 
 
 def describe(stored: Stored) -> EnrolledPrint:

@@ -53,6 +53,12 @@ def rejection(given: PrintInput, error: BadPrintError) -> Rejection:
     return Rejection(given.source, given.subject, status, str(error))
 
 
+def parse_subject(subject: object) -> str:
+    if not isinstance(subject, str) or not subject.strip() or printable(subject) != subject:
+        raise RidgelineError(f"the subject must be text that is not empty, not {subject!r}")
+    return subject.strip()
+
+
 def parse_dpi(value: object) -> float | None:
     if not text(value):
         return None

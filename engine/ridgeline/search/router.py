@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 
 from ridgeline.errors import RidgelineError, UnreadableError
+from ridgeline.gallery import subjects
 from ridgeline.gallery.snapshot import GalleryView, Snapshot, Stored
 from ridgeline.inputs.exchange import unpack
 from ridgeline.inputs.prints import rejection
@@ -46,9 +47,7 @@ def search_enrolled(
     snapshot: Snapshot, subject: str, options: SearchOptions, scanner: Scanner = LOCAL
 ) -> Identification:
     """Search all classes with an enrolled subject's own prints, for anyone else who has them."""
-    own = snapshot.prints_of([subject])[subject]
-    if not own:
-        raise RidgelineError(f"the subject {subject!r} is not enrolled")
+    own = subjects.enrolled(snapshot, subject)
     best = sorted(own, key=lambda each: (-each.value("quality"), each.tie_breaker()))[:MOST_PRINTS]
     options = replace(options, all_classes=True)
     return identify(snapshot, subject, list(map(_features, best)), options, Stopwatch(), scanner, set(own))

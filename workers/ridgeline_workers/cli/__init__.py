@@ -1,6 +1,6 @@
 """The `ridgeline` command. Commands import the engine when they run, so that help comes at once."""
 
-from ridgeline_workers.cli import datasets, demo, enrolment, evaluation, models, searching, upkeep
+from ridgeline_workers.cli import datasets, demo, enrolment, evaluation, models, searching, serving, upkeep
 from ridgeline_workers.cli.application import application, run
 
 app = application(
@@ -11,6 +11,8 @@ app = application(
     searching.verify,
     searching.classify,
     searching.inspect,
+    serving.serve,
+    serving.node,
     enrolment.info,
     enrolment.rejections,
     upkeep.dedup,

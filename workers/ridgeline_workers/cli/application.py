@@ -1,6 +1,7 @@
 """What Ridgeline's commands share: exit statuses, and how errors end a run."""
 
 import os
+import signal
 import sys
 import traceback
 from collections.abc import Callable
@@ -29,6 +30,7 @@ def application(description: str, *commands: Callable[..., None]) -> typer.Typer
 
 def run(app: typer.Typer) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Ridgeline scales by processes, and idle threads spin.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up, as Ctrl-C does
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()

@@ -1,5 +1,6 @@
 """The demo: generate prints, ingest them through Ray, and identify new impressions and strangers."""
 
+import shutil
 import statistics
 import time
 from pathlib import Path
@@ -9,7 +10,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ridgeline_schemas.results import Identification, Status
-from ridgeline_workers.cli import options, output
+from ridgeline_workers.cli import options, output, serving
+from ridgeline_workers.service.settings import Settings
 
 FINGERS = 2
 SHOWN = (6, 3)  # of the known and of the strangers
@@ -19,6 +21,8 @@ def demo(
     folder: Annotated[Path | None, Argument(help="A new folder, to keep the prints and the gallery in.")] = None,
     subjects: Annotated[int, Option(min=1, help="People to enrol, with two fingers each.")] = 200,
     seed: options.Seed = 0,
+    serve: Annotated[bool, Option("--serve", help="Then serve the gallery, with a page of prints to try.")] = False,
+    port: serving.Port = Settings.port,
     as_json: options.Json = False,
 ) -> None:
     """Generate prints, ingest them through Ray, and identify new impressions and some strangers."""
@@ -28,6 +32,18 @@ def demo(
         seconds = _enrol(folder, subjects, seed)
         known = _search(folder, range(min(subjects, 40)), seed)
         strangers = _search(folder, range(subjects, subjects + 10), seed)
+        _summarise(subjects, seconds, known, strangers, as_json)
+        if serve:
+            (samples := Path(scratch) / "samples").mkdir()
+            for kind, found in (("enrolled", known[: SHOWN[0] - 2]), ("stranger", strangers[:2])):
+                for each in found:
+                    shutil.copy(folder / "probes" / f"{each.probe}.png", samples / f"{kind}-{each.probe}.png")
+            serving.run_service(folder / "gallery", Settings(port=port, samples=samples), as_json)
+
+
+def _summarise(
+    subjects: int, seconds: float, known: list[Identification], strangers: list[Identification], as_json: bool
+) -> None:
     searches = known + strangers
     summary = {
         "subjects": subjects,

@@ -1,23 +1,22 @@
 """Printing. Results go to standard output; progress and remarks go to standard error."""
 
 import csv
-import json
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any
 
 from ridgeline_schemas.results import Rejection
+from ridgeline_workers.serialising import to_json
 
 REJECTIONS_SHOWN = 20
 _SPREADSHEET_WOULD_CHANGE = re.compile(r"^(?=[\s=+@'-]|[\d.][\d\s.,:/%eE+-]*$)")
 
 
 def json_line(result: Any) -> None:
-    print(json.dumps(result, default=lambda value: vars(value) if is_dataclass(value) else str(value)), flush=True)
+    print(to_json(result), flush=True)
 
 
 def note(text: str) -> None:
@@ -33,6 +32,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str | 
         print(f"\n{title}")
     for row in cells:
         print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+    sys.stdout.flush()
 
 
 def record(fields: Mapping[str, object], as_json: bool) -> None:

@@ -1,6 +1,5 @@
 """Commands that look at prints: identify, verify, classify and inspect."""
 
-import os
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -31,7 +30,7 @@ def identify(
     as_json: options.Json = False,
 ) -> None:
     """Say whose fingers these are. Prints of one subject make one probe."""
-    from ridgeline.logs import RunLog, search_row
+    from ridgeline.logs import STREAM_ROWS, RunLog, search_row
     from ridgeline.search.probes import Probes
     from ridgeline_workers.batch import identify_all
 
@@ -39,14 +38,16 @@ def identify(
     folder, model = view.folder, view.folder.manifest().model
     probes = Probes(options.open_sources(sources, dpi, name_pattern, column))
     results = identify_all(view, probes, SearchOptions(top, fpir, all_classes, exhaustive, effort), workers)
-    logged, shown, any_rejected = list[dict](), [], False
+    shown, any_rejected, searches = [], False, None
     with ExitStack() as stack:
-        if os.access(folder.path, os.W_OK):  # A gallery can be searched where it is mounted read-only.
-            stack.callback(
-                stack.enter_context(RunLog(folder.logs, "identify", sources, model)).append, "searches", logged
-            )
-        for found in output.track(results, len(probes), "searching"):
-            logged.append(search_row(found))
+        if folder.writable():
+            searches = stack.enter_context(RunLog(folder.logs, "identify", sources, model)).stream("searches")
+            stack.callback(searches.flush)
+        for number, found in enumerate(output.track(results, len(probes), "searching"), 1):
+            if searches:
+                searches.add(search_row(found))
+            if searches and number % STREAM_ROWS == 0:
+                searches.flush()
             any_rejected |= bool(found.rejections)
             if as_json:
                 output.json_line(found)
@@ -152,7 +153,7 @@ def inspect(
     fields: dict[str, object]
     if second:
         score, pairs = pipeline.score(*templates), pipeline.matcher.compare(*templates).pairs
-        picture, fields = drawing.draw_pair(seen[0], seen[1], pairs, score), {"score": score, "pairs": len(pairs)}
+        picture, fields = drawing.draw_pair(pipeline, *seen), {"score": score, "pairs": len(pairs)}
     else:
         picture = drawing.draw_print(*seen[0])
         fields = {

@@ -1,0 +1,66 @@
+"""What the HTTP service takes, and what it gives beyond the command line's results."""
+
+from dataclasses import dataclass
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from ridgeline_schemas.requests import Effort
+from ridgeline_schemas.results import GalleryInfo, Rejection
+
+
+class Fields(BaseModel):
+    """Each may come in the query or as a part of the form. A misspelt one is an error."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class ImageFields(Fields):
+    dpi: float | None = Field(None, ge=200, le=4000, description="The images' resolution, if you know it.")
+
+
+class PrintFields(ImageFields):
+    finger: list[str] | None = Field(
+        None, description="0 to 10, or a name such as 'right index': one for all images, or one for each."
+    )
+
+
+class SearchFields(Fields):
+    top: int | None = Field(None, ge=1, le=1000, description="How many candidates to list; 10 by default.")
+    fpir: float | None = Field(None, gt=0, lt=1, description="The share of strangers who may match; 0.001 by default.")
+    effort: Effort | None = None
+
+
+class IdentifyFields(PrintFields, SearchFields):
+    all_classes: bool | None = Field(None, description="Search every class and position from the start.")
+
+
+class VerifyFields(ImageFields):
+    fmr: float | None = Field(None, gt=0, lt=1, description="The share of different fingers that may pass.")
+
+
+@dataclass(frozen=True)
+class Problem:
+    """If the images were refused, the fields of the usual result come with it."""
+
+    detail: str
+
+
+@dataclass(frozen=True)
+class Health:
+    status: str
+
+
+@dataclass(frozen=True)
+class Enrolment:
+    subject: str
+    enrolled: int
+    already_enrolled: int
+    rejected: int
+    rejections: tuple[Rejection, ...]
+
+
+@dataclass(frozen=True)
+class ServiceInfo(GalleryInfo):
+    recent_searches: int
+    p50_ms: float | None  # of those, with their time in the queue
+    p99_ms: float | None

@@ -1,0 +1,101 @@
+"""The FastAPI application: the routes, the page, health, and how errors become answers."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.formparsers import MultiPartParser
+from starlette.routing import compile_path
+
+from ridgeline.errors import GalleryError, NotEnrolledError, RidgelineError, WorkerError
+from ridgeline_schemas.http import Health, Problem
+from ridgeline_workers.serialising import to_json
+from ridgeline_workers.service import routes
+from ridgeline_workers.service.backend import Backend
+from ridgeline_workers.service.gate import Gate, Rules
+
+PAGE = Path(__file__).with_name("page")
+_STATUSES = {NotEnrolledError: 404, GalleryError: 503, WorkerError: 503, OSError: 503, RidgelineError: 422}
+
+
+def application(backend: Backend, rules: Rules, samples: Path | None = None) -> FastAPI:
+    """`samples` is a folder of generated prints for the page to offer."""
+    app = FastAPIOffline(
+        title="Ridgeline",
+        summary="Whose finger is this?",
+        version=version("ridgeline"),
+        redoc_url=None,
+        redirect_slashes=False,
+        swagger_ui_parameters={"validatorUrl": None},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.backend = backend
+    app.include_router(routes.router)
+    app.add_middleware(Gate, rules=rules, metrics=backend.metrics)
+    MultiPartParser.spool_max_size = rules.upload_bytes  # Otherwise large prints would pass through temporary files.
+    for kind in (*_STATUSES, RequestValidationError):
+        app.add_exception_handler(kind, _problem)
+    app.add_exception_handler(405, _wrong_method)
+
+    @app.get("/healthz")
+    async def alive() -> Health:
+        """The service is running."""
+        return Health("ok")
+
+    @app.get("/readyz", responses={503: {"model": Problem}})
+    def ready() -> Health:
+        """The gallery can be read and, on a cluster, there are shards to search it."""
+        try:
+            backend.require_ready()
+        except RidgelineError:  # It needs no token, so it names no path.
+            raise WorkerError("not ready") from None
+        return Health("ready")
+
+    @app.get(
+        "/metrics",
+        response_class=Response,
+        responses={200: {"content": {"text/plain": {}}}, 401: {"model": Problem}},
+        dependencies=[Depends(HTTPBearer(auto_error=False))],
+    )
+    def metrics() -> Response:
+        """For Prometheus."""
+        return Response(generate_latest(backend.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> Response:
+        return FileResponse(PAGE / "index.html")
+
+    @app.get("/samples.json", include_in_schema=False)
+    def sample_names() -> list[str]:
+        return sorted(path.name for path in samples.iterdir()) if samples else []
+
+    app.mount("/page", StaticFiles(directory=PAGE))
+    if samples:
+        app.mount("/samples", StaticFiles(directory=samples))
+    return app
+
+
+async def _problem(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        status, detail = (
+            422,
+            "; ".join(f"{'.'.join(map(str, each['loc'][1:2]))}: {each['msg']}" for each in error.errors()),
+        )
+    else:
+        status, detail = next(code for kind, code in _STATUSES.items() if isinstance(error, kind)), str(error)
+    return Response(to_json(Problem(detail)), status, media_type="application/json")
+
+
+async def _wrong_method(request: Request, error: Exception) -> Response:
+    """FastAPI would list the methods of only the first route that has this path."""
+    paths = request.app.openapi()["paths"]
+    methods = next((paths[path] for path in paths if compile_path(path)[0].match(request.scope["path"])), ["get"])
+    allowed = ", ".join(methods).upper()
+    problem = Problem(f"this path takes {allowed}")
+    return Response(to_json(problem), 405, {"Allow": allowed}, media_type="application/json")

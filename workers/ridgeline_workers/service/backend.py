@@ -1,0 +1,125 @@
+"""The service behind its routes: worker processes, and the work that goes on between requests."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from importlib import import_module
+from threading import Event, Thread
+from typing import Any
+
+from ridgeline.children import Children
+from ridgeline.errors import RidgelineError, WorkerError
+from ridgeline.gallery.folder import GalleryFolder
+from ridgeline.gallery.snapshot import GalleryView
+from ridgeline.logs import RunLog, search_row
+from ridgeline_schemas.manifest import Manifest
+from ridgeline_schemas.results import Identification
+from ridgeline_workers.service.metrics import Metrics
+from ridgeline_workers.shards.supervisor import Supervisor
+
+TASK_SECONDS = 300
+LOG_SECONDS, UPKEEP_SECONDS, SHARDS_SECONDS = 0.25, 0.5, 1.0
+PURGE_SECONDS, PURGE_SHARE = 3, 0.05  # A purge rewrites whole segments, so it gets only this share of the time.
+
+_log = logging.getLogger(__name__)
+
+
+class Backend:
+    def __init__(self, folder: GalleryFolder, workers: int, shards: Supervisor | None) -> None:
+        self.folder, self.workers, self.metrics = folder, workers, Metrics(folder)
+        self._view, self._shards = GalleryView(folder), shards
+        self._children, self._keeper = Children("a worker process"), Children("the merging process")
+        self._threads = ThreadPoolExecutor(workers)
+        self._searches: Callable[[dict[str, Any]], None] = lambda row: None
+        self._tidy: Manifest | None = None
+        self._next_purge = 0.0
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """The block begins once every worker has opened the gallery."""
+        with ExitStack() as stack:
+            for children in (self._children, self._keeper):
+                stack.enter_context(closing(children))
+            stack.enter_context(self._threads)
+            if self._shards:
+                self._shards.start()
+                stack.enter_context(self._every(SHARDS_SECONDS, self._look_after_shards))
+            list(self._threads.map(lambda _: self._call("warm_up", self._scanner()), range(self.workers)))
+            if self.folder.writable():
+                log = stack.enter_context(
+                    RunLog(self.folder.logs, "serve", [self.folder.path], self.folder.manifest().model)
+                )
+                searches = log.stream("searches")
+                self._searches = searches.add
+                stack.callback(searches.flush)
+                stack.enter_context(self._every(LOG_SECONDS, searches.flush))
+                stack.enter_context(self._every(UPKEEP_SECONDS, self._keep_up))
+            yield
+
+    async def do(self, task: str, *arguments: object) -> Any:
+        """Run a function of `tasks` in a worker."""
+        return await asyncio.wrap_future(self._threads.submit(self._call, task, *arguments))
+
+    async def search(self, task: str, *arguments: object) -> Identification:
+        started = time.perf_counter()
+        found = await self.do(task, self._scanner(), *arguments)
+        self.metrics.searched(found, time.perf_counter() - started)
+        self._searches(search_row(found))
+        return found
+
+    def require_ready(self) -> None:
+        self.folder.manifest()
+        if self._shards and not self._shards.scanner.nodes:
+            raise WorkerError("no shard answers")
+
+    def _scanner(self) -> object:
+        return self._shards and self._shards.scanner
+
+    def _call(self, task: str, *arguments: object) -> Any:
+        return self._children.call(_run, task, self._view, *arguments, seconds=TASK_SECONDS)
+
+    def _look_after_shards(self) -> None:
+        assert self._shards
+        self._shards.look()
+        self.metrics.shards.set(len(self._shards.scanner.nodes))
+
+    def _keep_up(self) -> None:
+        manifest, started = self.folder.manifest(), time.monotonic()
+        purge = started >= self._next_purge and any(entry.deletions for entry in manifest.segments)
+        if purge or manifest != self._tidy:
+            files_left = self._keeper.call(_run, "keep_up", self._view, purge)
+            self._tidy = None if files_left else manifest
+        if purge:
+            self._next_purge = started + max(PURGE_SECONDS, (time.monotonic() - started) / PURGE_SHARE)
+
+    @contextmanager
+    def _every(self, seconds: float, work: Callable[[], None]) -> Iterator[None]:
+        """A failure is reported, and the work is tried again later."""
+        stop = Event()
+
+        def loop() -> None:
+            pause = seconds
+            while not stop.wait(pause):
+                try:
+                    work()
+                    pause = seconds
+                except Exception as error:
+                    if not stop.is_set():
+                        expected = isinstance(error, RidgelineError | OSError)
+                        _log.error("background work failed: %s", error, exc_info=not expected)
+                    self.metrics.background_failures.inc()
+                    pause = min(4 * pause, 60)
+
+        (thread := Thread(target=loop, daemon=True)).start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join(2)  # A merge is not waited for: one that is cut short loses nothing.
+
+
+def _run(task: str, *arguments: object) -> Any:
+    return getattr(import_module("ridgeline_workers.service.tasks"), task)(*arguments)

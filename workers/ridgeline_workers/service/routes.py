@@ -1,0 +1,197 @@
+"""The routes under /v1. None opens a path or a URL that a caller names: images come only as uploads."""
+
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import Annotated, Any, TypeVar
+from urllib.parse import unquote
+
+from fastapi import APIRouter, Depends, Form, HTTPException, Path, Query, Request, Response, UploadFile
+from fastapi.security import HTTPBearer
+from pydantic import Field
+
+from ridgeline.errors import RidgelineError
+from ridgeline.inputs.positions import parse_finger
+from ridgeline.inputs.prints import PrintInput, parse_subject
+from ridgeline.search.probes import Probe
+from ridgeline_schemas import http
+from ridgeline_schemas.requests import DEFAULT_FMR, SearchOptions
+from ridgeline_schemas.results import Deletion, Identification, Subject, Verification
+from ridgeline_workers.serialising import to_json
+from ridgeline_workers.service.backend import Backend
+
+MOST_IMAGES = 100
+Chosen = TypeVar("Chosen", bound=http.Fields)
+
+_PROBLEMS = {
+    400: "The body is not a well-formed multipart form",
+    401: "No token, or a wrong one",
+    403: "The search token may not do this",
+    404: "Not enrolled",
+    413: "The upload is too large",
+    422: "A bad field, or images that cannot be used",
+    429: "The queue is full",
+    503: "A shard, a worker or the gallery's disk failed; nothing was decided",
+}
+router = APIRouter(
+    prefix="/v1",
+    dependencies=[Depends(HTTPBearer(auto_error=False))],  # The gate checks it; this shows it in the docs.
+    responses={status: {"model": http.Problem, "description": text} for status, text in _PROBLEMS.items()},
+)
+
+
+class Images(http.Fields):
+    image: list[UploadFile] = Field(min_length=1, max_length=MOST_IMAGES, description="Images or exchange files.")
+
+
+class IdentifyForm(http.IdentifyFields, Images):
+    pass
+
+
+class EnrolForm(http.PrintFields, Images):
+    pass
+
+
+class CompareForm(http.ImageFields, Images):
+    pass
+
+
+class VerifyForm(http.VerifyFields):
+    image: list[UploadFile] = Field(min_length=2, max_length=2)
+
+
+async def _backend(request: Request) -> Backend:
+    return request.app.state.backend
+
+
+async def _subject(subject: Annotated[str, Path(description="Any text, percent-encoded.")]) -> str:
+    return parse_subject(unquote(subject, errors="surrogateescape"))
+
+
+async def _full_access(request: Request) -> None:
+    if not request.scope["full_access"]:
+        raise HTTPException(403, "the search token may not enrol, delete or fetch images")
+
+
+Service = Annotated[Backend, Depends(_backend)]
+SubjectId = Annotated[str, Depends(_subject)]
+FULL_ACCESS = [Depends(_full_access)]
+MULTIPART = Form(media_type="multipart/form-data")
+
+
+@router.post("/identify", response_model=Identification)
+async def identify(
+    service: Service, query: Annotated[http.IdentifyFields, Query()], form: Annotated[IdentifyForm, MULTIPART]
+) -> Response:
+    """Whose fingers are these? All the images are of one person."""
+    fields = _together(query, form)
+    rows = await _rows(form.image, fields.dpi, fields.finger)
+    found = await service.search("identify", Probe(rows[0].subject, rows), _search_options(fields))
+    return _answer(found, refusal=None if found.prints else found.reason)
+
+
+@router.post("/verify", response_model=Verification)
+async def verify(
+    service: Service, query: Annotated[http.VerifyFields, Query()], form: Annotated[VerifyForm, MULTIPART]
+) -> Response:
+    """Are these two images of one finger?"""
+    fields = _together(query, form)
+    result = await service.do("verify", *await _rows(form.image, fields.dpi), fields.fmr or DEFAULT_FMR)
+    return _answer(result, refusal=result.reason)
+
+
+@router.post("/subjects/{subject}/prints", response_model=http.Enrolment, dependencies=FULL_ACCESS)
+async def enrol(
+    service: Service,
+    subject: SubjectId,
+    query: Annotated[http.PrintFields, Query()],
+    form: Annotated[EnrolForm, MULTIPART],
+) -> Response:
+    """Enrol prints. Once answered, they are on the disk and the next search sees them. Look at `rejected`."""
+    fields = _together(query, form)
+    rows = [replace(row, subject=subject) for row in await _rows(form.image, fields.dpi, fields.finger)]
+    report = await service.do("enrol", rows)
+    reasons = "; ".join(f"{each.source}: {each.reason}" for each in report.rejections)
+    result = http.Enrolment(subject, **report.counts(), rejections=report.rejections)
+    return _answer(result, refusal=None if report.enrolled or report.already_enrolled else reasons)
+
+
+@router.get("/subjects/{subject}", response_model=Subject)
+async def describe(service: Service, subject: SubjectId) -> Response:
+    """A subject's prints, without their images."""
+    return _answer(await service.do("describe", subject))
+
+
+@router.delete("/subjects/{subject}", response_model=Deletion, dependencies=FULL_ACCESS)
+async def delete(service: Service, subject: SubjectId) -> Response:
+    """Hide a subject at once. The prints are purged from the disk in the background."""
+    return _answer(await service.do("delete", subject))
+
+
+@router.post("/subjects/{subject}/identify", response_model=Identification)
+async def identify_subject(
+    service: Service, subject: SubjectId, query: Annotated[http.SearchFields, Query()]
+) -> Response:
+    """Search all classes with an enrolled subject's prints, for anyone else who has them."""
+    return _answer(await service.search("identify_subject", subject, _search_options(query)))
+
+
+@router.get(
+    "/subjects/{subject}/prints/{print_id}",
+    response_class=Response,
+    responses={200: {"content": {"application/octet-stream": {}}}},
+    dependencies=FULL_ACCESS,
+)
+async def image(service: Service, subject: SubjectId, print_id: str) -> Response:
+    """An enrolled image, as it was received."""
+    return Response(await service.do("image", subject, print_id), media_type="application/octet-stream")
+
+
+@router.post(
+    "/subjects/{subject}/prints/{print_id}/compare",
+    response_class=Response,
+    responses={200: {"content": {"image/png": {}}}},
+    dependencies=FULL_ACCESS,
+)
+async def compare(
+    service: Service,
+    subject: SubjectId,
+    print_id: str,
+    query: Annotated[http.ImageFields, Query()],
+    form: Annotated[CompareForm, MULTIPART],
+) -> Response:
+    """A picture of an enrolled print beside the uploaded one that is most like it, with their paired minutiae."""
+    rows = await _rows(form.image, _together(query, form).dpi)
+    return Response(await service.do("compare", subject, print_id, rows), media_type="image/png")
+
+
+@router.get("/info", response_model=http.ServiceInfo)
+def info(service: Service) -> Response:
+    """The gallery's size, and the latency of recent searches."""
+    return _answer(vars(service.folder.info()) | service.metrics.recent())
+
+
+def _together(query: Chosen, form: Chosen) -> Chosen:
+    given = query.model_dump(exclude_none=True)
+    if twice := [name for name, value in given.items() if getattr(form, name) not in (None, value)]:
+        raise RidgelineError(f"{twice[0]} has one value in the query and another in the form")
+    return form.model_copy(update=given)
+
+
+def _search_options(fields: http.SearchFields) -> SearchOptions:
+    return SearchOptions(**fields.model_dump(include=set(vars(SearchOptions())), exclude_none=True))
+
+
+async def _rows(uploads: list[UploadFile], dpi: float | None, fingers: list[str] | None = None) -> list[PrintInput]:
+    positions = list(map(parse_finger, fingers or ["0"]))
+    if len(positions) not in (1, len(uploads)):
+        raise RidgelineError(f"there are {len(positions)} fingers for {len(uploads)} images; give one, or one for each")
+    rows = []
+    for number, upload in enumerate(uploads):
+        name = PurePosixPath((upload.filename or "image").replace("\\", "/")[-200:])
+        rows.append(PrintInput(name.name, await upload.read(), name.stem, positions[number % len(positions)], dpi))
+    return rows
+
+
+def _answer(result: Any, refusal: str | None = None) -> Response:
+    content = vars(result) | {"detail": refusal} if refusal else result
+    return Response(to_json(content), 422 if refusal else 200, media_type="application/json")

@@ -1,0 +1,39 @@
+"""A shard: the actor on one node, which scans whichever segments it is asked to."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ridgeline.gallery.segment import Segment
+from ridgeline.search.scan import Query, scan
+from ridgeline_schemas.manifest import SegmentEntry
+
+Part = tuple[SegmentEntry, int]
+"""A segment, and the number of its first row in the router's snapshot."""
+
+
+class Shard:
+    def __init__(self, parent: Path) -> None:
+        self._parent = parent
+        self._segments: dict[str, Segment] = {}
+
+    def alive(self) -> None:
+        pass
+
+    def hold(self, entries: list[SegmentEntry]) -> None:
+        """Open these, and let go of all others."""
+        self.list_sizes([(entry, 0) for entry in entries])
+        self._segments = {entry.name: self._segment(entry) for entry in entries}
+
+    def list_sizes(self, parts: list[Part]) -> dict[str, np.ndarray]:
+        return {entry.name: self._segment(entry).list_sizes for entry, _ in parts}
+
+    def scan(self, parts: list[Part], query: Query) -> tuple[np.ndarray, np.ndarray, int]:
+        """The hits' codes and distances, their ids, and the codes scanned. Ray sends an answer under 100 kB sooner."""
+        hits, scanned = scan([(self._segment(entry), first_row) for entry, first_row in parts], query)
+        return hits[:2].astype(np.uint16), hits[2], scanned
+
+    def _segment(self, entry: SegmentEntry) -> Segment:
+        known = self._segments.get(entry.name)
+        segment = self._segments[entry.name] = known.as_of(entry) if known else Segment(self._parent, entry)
+        return segment
