@@ -67,7 +67,7 @@ def _draw(axes: Axes, rows: list[Row]) -> None:
 
 
 def _markdown(name: str, rows: list[Row]) -> str:
-    words = [isinstance(value, str) and not value[:1].isdigit() for value in rows[0].values()]
+    words = [any(re.search("[a-z]{4}", str(row[column]).replace("filler", "")) for row in rows) for column in rows[0]]
     lines = [list(rows[0]), ["---" if each else "--:" for each in words], *(map(_cell, row.values()) for row in rows)]
     return f"<!-- table: {name} -->\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from PIL import Image, ImageOps
 
@@ -18,8 +19,9 @@ from ridgeline.inputs.prints import PrintInput
 from ridgeline.inputs.shards import write_shard
 from ridgeline.inputs.sources import Sources
 from ridgeline.processors import available_processors
-from ridgeline_bench import filler, latency, processes, sets, throughput
+from ridgeline_bench import filler, latency, processes, service, sets, soak, throughput
 from ridgeline_bench.results import Results
+from ridgeline_bench.timings import Timings
 from ridgeline_schemas.requests import Effort
 from ridgeline_workers.generation import generate_set
 
@@ -36,6 +38,7 @@ class Scale:
     data: Path
     crowd: int  # generated prints
     most: int  # prints, with filler
+    soak_seconds: float
     results: Results
     note: Callable[[str], None]
 
@@ -81,6 +84,18 @@ class Scale:
         planted = {frozenset((each.subject, f"{each.subject} again")) for each in again.labels()}
         self.results.add("dedups", [throughput.dedup(gallery, planted)])
         shutil.rmtree(gallery)
+
+    def service(self) -> None:
+        probes = list(Sources.open([self._strangers]))[:PROBES]
+        self.results.add("services", service.speeds(self.gallery(self.most), probes))
+
+    def soak(self) -> None:
+        prints = list(Sources.open([self._strangers]))
+        self.results.add("soaks", [soak.soak(self._crowd_gallery, prints, self.soak_seconds)])
+
+    def timings(self) -> None:
+        with TemporaryDirectory(dir=self.folder) as scratch:
+            self.results.add("timings", Timings(Path(scratch), self.data, self._crowd_gallery, self._shards).rows())
 
     def gallery(self, size: int) -> Path:
         """minex's first impressions and this many others: generated prints as far as they go, and then filler."""

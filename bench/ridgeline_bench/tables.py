@@ -4,7 +4,7 @@ from ridgeline_schemas.logs import STAGES
 
 
 def latest(table: str, *case: str) -> str:
-    return f"(FROM {table} QUALIFY measured = max(measured) OVER (PARTITION BY {', '.join(case) or '1'}))"
+    return f"(FROM {table} QUALIFY measured = max(measured) OVER (PARTITION BY {', '.join(case)}))"
 
 
 SEARCHES = f"""(
@@ -64,6 +64,11 @@ QUERIES = {
             lost AS Lost, most_segments AS "Most segments",
             array_to_string([each // 1000000 for each in private_bytes], ', ') AS "Memory in each fifth, MB"
         FROM {latest("soaks", "prints")}""",
+    "timings": f"""
+        SELECT interface AS Interface, '`' || what || '`' AS Call, input AS Input,
+            if(interface = 'command' OR seconds >= 1, printf('%.2f s', seconds), printf('%.1f ms', 1000 * seconds))
+                AS Time
+        FROM {latest("timings", "interface")} ORDER BY number""",
     "dedups": f"""
         SELECT subjects AS Subjects, prints AS Prints, planted AS Planted, found AS Found, false_pairs AS "False pairs",
             threshold AS Threshold, round(seconds)::BIGINT AS Seconds

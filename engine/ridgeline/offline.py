@@ -19,6 +19,7 @@ ENVIRONMENT = {
 DUCKDB_CONFIG = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 RAY_NODE_OPTIONS = {"num_gpus": 0, "resources": {"TPU": 0}, "include_dashboard": False}
 RAY_OPTIONS = {"address": "local", **RAY_NODE_OPTIONS}
+_PRIVATE_TOKEN = secrets.token_hex(32)  # Ray reads its token once in a process, however often it is started.
 
 
 def apply() -> None:
@@ -33,7 +34,7 @@ def private_home(token: str | None = None) -> Iterator[Path]:
     with TemporaryDirectory(prefix="rl", ignore_cleanup_errors=True) as folder:
         (Path(folder) / "ray_bootstrap_config.yaml").write_text("{}\n", encoding="utf-8")
         os.environ.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))  # so that numba keeps its compiled code
-        os.environ |= {"HOME": folder, "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": token or secrets.token_hex(32)}
+        os.environ |= {"HOME": folder, "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": token or _PRIVATE_TOKEN}
         try:
             yield Path(folder)
         finally:

@@ -9,7 +9,6 @@ app = application(
     speed.ingest,
     speed.search,
     speed.service,
-    speed.soak,
     speed.fill,
     speed.report,
     quality.accuracy,

@@ -30,6 +30,9 @@ class Part(StrEnum):
     SEARCH = "search"
     BATCH = "batch"
     DEDUP = "dedup"
+    SERVICE = "service"
+    SOAK = "soak"
+    TIMINGS = "timings"
 
 
 def scale(
@@ -37,16 +40,17 @@ def scale(
     folder: WorkFolder,
     crowd: Annotated[int, Option(min=100, help="Generated prints that go through the extractor.")] = 50_000,
     prints: Annotated[int, Option(min=100, help="The largest gallery, padded with filler.")] = 1_000_000,
+    soak_seconds: Annotated[float, Option(min=1)] = 600,
     only: Annotated[list[Part] | None, Option(help="Run this part alone; repeat for several.")] = None,
     results: ResultsPath = RESULTS,
     as_json: options.Json = False,
 ) -> None:
-    """The standard run: ingest, search, batch and dedup, from a thousand prints to a million."""
+    """The standard run, from a thousand prints to a million. It gives every figure of time and memory in the docs."""
     measured = _open(results)
     from ridgeline_bench.scale import Scale
 
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    run = Scale(folder.absolute(), data.absolute(), crowd, max(prints, crowd), measured, output.note)
+    run = Scale(folder.absolute(), data.absolute(), crowd, max(prints, crowd), soak_seconds, measured, output.note)
     for part in only or Part:
         getattr(run, part)()
     _show(measured, as_json)
@@ -100,21 +104,6 @@ def service(
 
     measured.add("services", service.speeds(gallery.absolute(), _first_prints(sources, 200)))
     _show(measured, as_json, "services")
-
-
-def soak(
-    gallery: options.GalleryPath,
-    sources: options.SourcePaths,
-    seconds: Annotated[float, Option(min=1)] = 600,
-    results: ResultsPath = RESULTS,
-    as_json: options.Json = False,
-) -> None:
-    """Overload the service on a copy of GALLERY with searches, enrolments and deletions of strangers' prints."""
-    measured = _open(results)
-    from ridgeline_bench import soak
-
-    measured.add("soaks", [soak.soak(gallery.absolute(), _first_prints(sources, 2000), seconds)])
-    _show(measured, as_json, "soaks")
 
 
 def fill(
