@@ -10,6 +10,7 @@ from ridgeline.gallery.enrolment import enrol
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.snapshot import GalleryView
 from ridgeline.inputs.prints import PrintInput
+from ridgeline.inputs.sources import Sources
 from ridgeline.logs import Row
 from ridgeline.model import Model
 from ridgeline.search.fusion import threshold
@@ -44,7 +45,7 @@ def decisions(data: Path, model: Model) -> Iterator[Row]:
 def _enrol(path: Path, model: Model, prints: list[PrintInput]) -> GalleryView:
     view = GalleryView(GalleryFolder(path))
     view.folder.create(model)
-    list(enrol(view, [prints]))
+    list(enrol(view, [Sources([prints])]))
     return view
 
 

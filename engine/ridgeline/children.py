@@ -27,7 +27,8 @@ class Children:
     def __init__(self, name: str, quiet: bool = False) -> None:
         self._name, self._quiet = name, quiet
         self._idle: deque[_Child] = deque()
-        self._owner = os.getpid()
+        self._all = weakref.WeakSet[_Child]()
+        self._owner, self._closed = os.getpid(), False
 
     def call(self, function: Callable[..., Result], *arguments: object, seconds: float | None = None) -> Result:
         """Function, arguments and result are pickled. Raises what the function raises, or WorkerError."""
@@ -46,6 +47,10 @@ class Children:
         return result
 
     def close(self) -> None:
+        """Calls that are under way fail."""
+        self._closed = True
+        for child in list(self._all):
+            child.process.kill()
         while self._idle:
             self._idle.pop().end()
 
@@ -56,7 +61,10 @@ class Children:
             while (child := self._idle.popleft()).process.poll() is not None:
                 child.end()
             return child
-        return _Child(self._quiet)
+        if self._closed:
+            raise WorkerError(f"{self._name} has been stopped")
+        self._all.add(child := _Child(self._quiet))
+        return child
 
 
 class _Child:

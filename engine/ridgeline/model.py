@@ -3,7 +3,7 @@
 import json
 import shutil
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from hashlib import sha256
 from os import PathLike
 from pathlib import Path
@@ -47,10 +47,9 @@ class Model:
     @cached_property
     def digest(self) -> str:
         """Equal for models that give the same results."""
-        hashed = sha256(json.dumps(asdict(self.spec) | {"name": ""}).encode())
-        for name in self.files:
-            hashed.update((self.folder / name).read_bytes())
-        return hashed.hexdigest()[:16]
+        states = [(path, path.stat()) for path in (self.folder / name for name in self.files)]
+        files = tuple((path, state.st_ino, state.st_size, state.st_ctime_ns) for path, state in states)
+        return _digest(json.dumps(asdict(self.spec) | {"name": ""}), files)
 
     def copy_files(self, folder: Path) -> "Model":
         """The copy is not found in its folder until it is `saved`."""
@@ -62,3 +61,12 @@ class Model:
     def saved(self) -> "Model":
         (self.folder / SPEC_FILE).write_text(json.dumps(asdict(self.spec), indent=1) + "\n", encoding="utf-8")
         return self
+
+
+@lru_cache(16)
+def _digest(spec: str, files: tuple[tuple[Path, int, int, int], ...]) -> str:
+    """Files are read again only if their state has changed."""
+    hashed = sha256(spec.encode())
+    for path, *_ in files:
+        hashed.update(path.read_bytes())
+    return hashed.hexdigest()[:16]

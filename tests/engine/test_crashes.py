@@ -99,9 +99,9 @@ def expected(labelled):
 
 @pytest.fixture
 def extractions(monkeypatch):
-    seen, extract = [], Pipeline.extract
+    seen, extract = [], Pipeline.template
     monkeypatch.setattr(
-        Pipeline, "extract", lambda self, given, *more: (seen.append(1), extract(self, given, *more))[1]
+        Pipeline, "template", lambda self, given, *more: (seen.append(1), extract(self, given, *more))[1]
     )
     return seen
 

@@ -1,39 +1,43 @@
-"""Searching for many probes on all cores. Ray would take longer to start than most batches take."""
+"""Searching or classifying many prints on all cores. Neither starts Ray, whose start would outlast most batches."""
 
 import itertools
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from functools import partial
 
-from ridgeline.children import Children
 from ridgeline.gallery.snapshot import GalleryView
-from ridgeline.processors import available_processors
+from ridgeline.inputs.sources import Sources
+from ridgeline.model import Model
 from ridgeline.search.probes import Probe, Probes
 from ridgeline_schemas.requests import SearchOptions
-from ridgeline_schemas.results import Identification
-from ridgeline_workers.cluster import ahead
+from ridgeline_schemas.results import Classification, Identification
+from ridgeline_workers import cluster
 
-PROBES_A_WORKER = 20  # Fewer do not pay for its start.
-PROBES_A_CALL = 8
+PROBES_A_SHARE, PRINTS_A_SHARE = 8, 50
 
 
 def identify_all(
     view: GalleryView, probes: Probes, options: SearchOptions, workers: int | None
 ) -> Iterator[Identification]:
-    """In the order of the probes."""
-    workers = min(available_processors(), len(probes) // PROBES_A_WORKER) if workers is None else workers
-    if workers < 2:
-        yield from (_search(view, [probe], options)[0] for probe in probes)
-        return
-    remaining = iter(probes)
-    shares = iter(lambda: list(itertools.islice(remaining, PROBES_A_CALL)), [])
-    with closing(Children("a search worker")) as children, ThreadPoolExecutor(workers) as threads:
-        calls = (threads.submit(children.call, _search, view, share, options) for share in shares)
-        for call in ahead(calls, 2 * workers):
-            yield from call.result()
+    with cluster.processes(workers, 2 * len(probes)) as pool:  # A search takes twice as long as an extraction.
+        remaining = iter(probes)
+        shares = iter(lambda: list(itertools.islice(remaining, PROBES_A_SHARE)), [])
+        yield from itertools.chain.from_iterable(pool.map(partial(_search, view, options), shares))
 
 
-def _search(view: GalleryView, probes: list[Probe], options: SearchOptions) -> list[Identification]:
-    from ridgeline.search import router  # A process that only hands out probes does not load the model.
+def classify_all(model: Model, sources: Sources, workers: int | None) -> Iterator[Classification]:
+    with cluster.processes(workers, len(sources)) as pool:
+        rows = sources.rows()
+        shares = iter(lambda: Sources([list(itertools.islice(rows, PRINTS_A_SHARE))]), Sources([[]]))
+        yield from itertools.chain.from_iterable(pool.map(partial(_classify, model), shares))
+
+
+def _search(view: GalleryView, options: SearchOptions, probes: list[Probe]) -> list[Identification]:
+    from ridgeline.search import router  # A process that only hands out work does not load the model's libraries.
 
     return [router.search(view, probe, options) for probe in probes]
+
+
+def _classify(model: Model, share: Sources) -> list[Classification]:
+    from ridgeline.pipeline import pipeline_for
+
+    return pipeline_for(model).classify_all(list(share))

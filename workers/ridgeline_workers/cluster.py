@@ -1,14 +1,17 @@
-"""Running one function over many shares of work, in this process or on Ray."""
+"""Running one function over many shares of work, in this process, in child processes or on Ray."""
 
 import logging
 import signal
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from ridgeline import offline
+from ridgeline.children import Children
 from ridgeline.errors import WorkerError
 from ridgeline.processors import available_processors
 from ridgeline_workers import node
@@ -16,61 +19,57 @@ from ridgeline_workers import node
 Share = TypeVar("Share")
 Result = TypeVar("Result")
 
-WORTH_RAY = 1200  # prints: fewer are done in this process before Ray would have paid for its start
+# A job's size is in prints to extract, or what takes as long.
+PRINTS_A_PROCESS = 40  # Fewer do not pay for its start.
+WORTH_RAY = 3000  # Ray takes seconds to start, which a smaller job would notice.
+ATTEMPTS = 4  # at a share whose worker dies, as Ray makes
 
 
 @dataclass(frozen=True)
 class Workers:
+    """`map` gives results in the order of the shares, and has only a few shares under way at a time."""
+
     count: int = 0
-    ray: Any = None  # Without it, the work is done in this process.
+    map: Callable[..., Iterator[Any]] = map
 
     def share_size(self, items: int, most: int) -> int:
         """At most `most`, and such that the workers get equally many shares and finish together."""
         lanes, items = max(self.count, 1), max(items, 1)
         return -(-items // (lanes * -(-items // (lanes * most))))
 
-    def map(self, work: Callable[[Share], Result], shares: Iterable[Share]) -> Iterator[Result]:
-        """Results come in the order of the shares. Ray gives a dead worker's share to another, three times at most."""
-        if not self.ray:
-            yield from map(work, shares)
-            return
-        task = self.ray.remote(num_cpus=1)(_call)
-        try:
-            yield from map(self.ray.get, ahead((task.remote(work, share) for share in shares), 2 * self.count))
-        except self.ray.exceptions.RayTaskError as error:
-            raise error.cause from error
-        except self.ray.exceptions.RayError as error:
-            raise WorkerError(f"a Ray worker failed: {error}") from None
-
-
-def ahead(started: Iterable[Result], count: int) -> Iterator[Result]:
-    """Yields each item once `count` later ones have been drawn, so that only so many are under way."""
-    pending = deque[Result]()
-    for each in started:
-        pending.append(each)
-        if len(pending) > count:
-            yield pending.popleft()
-    yield from pending
-
 
 @contextmanager
 def workers(asked: int | None, prints: int, address: str | None = None) -> Iterator[Workers]:
-    """Those of the cluster at `address`; or a private Ray's, if asked for or worth starting; or none."""
+    """Those of the cluster at `address`; or a private Ray's, if asked for or worth starting; or plain processes."""
     if address:
         with joined(address) as ray:
             if not (cpus := int(ray.cluster_resources().get("CPU", 0))):
                 raise WorkerError(f"the Ray cluster at {address} has no node with CPUs")
-            yield Workers(asked or cpus, ray)
-        return
-    cores = available_processors()
-    count = (cores if prints >= WORTH_RAY and cores > 1 else 0) if asked is None else asked
-    if not count:
+            yield Workers(asked or cpus, partial(_on_ray, ray, asked or cpus))
+    elif asked or (asked is None and prints >= WORTH_RAY and available_processors() > 1):
+        count = asked or available_processors()
+        with offline.private_home() as home:
+            own = {"num_cpus": count, "object_store_memory": node.OBJECT_STORE_BYTES, "_temp_dir": str(home)}
+            with _connected(**offline.RAY_OPTIONS, **own) as ray:
+                yield Workers(count, partial(_on_ray, ray, count))
+    else:
+        with processes(asked, prints) as pool:
+            yield pool
+
+
+@contextmanager
+def processes(asked: int | None, prints: int) -> Iterator[Workers]:
+    """Child processes, or this one if there would be only one."""
+    count = min(available_processors(), prints // PRINTS_A_PROCESS) if asked is None else asked
+    if count < 2:
         yield Workers()
         return
-    with offline.private_home() as home:
-        own = {"num_cpus": count, "object_store_memory": node.OBJECT_STORE_BYTES, "_temp_dir": str(home)}
-        with _connected(**offline.RAY_OPTIONS, **own) as ray:
-            yield Workers(count, ray)
+    threads = ThreadPoolExecutor(count)
+    with closing(Children("a worker process")) as children:
+        try:
+            yield Workers(count, partial(_on_children, children, threads, count))
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
 
 
 @contextmanager
@@ -100,6 +99,38 @@ def _connected(**options: object) -> Iterator[Any]:
         yield ray
     finally:
         ray.shutdown()
+
+
+def _on_ray(ray: Any, count: int, work: Callable[[Share], Result], shares: Iterable[Share]) -> Iterator[Result]:
+    task = ray.remote(num_cpus=1, max_retries=ATTEMPTS - 1)(_call)
+    try:
+        yield from map(ray.get, _ahead((task.remote(work, share) for share in shares), 2 * count))
+    except ray.exceptions.RayTaskError as error:
+        raise error.cause from error
+    except ray.exceptions.RayError as error:
+        raise WorkerError(f"a Ray worker failed: {error}") from None
+
+
+def _on_children(
+    children: Children, threads: Executor, count: int, work: Callable[[Share], Result], shares: Iterable[Share]
+) -> Iterator[Result]:
+    def attempt(share: Share) -> Result:
+        for _ in range(ATTEMPTS - 1):
+            with suppress(WorkerError):
+                return children.call(work, share)
+        return children.call(work, share)
+
+    return (call.result() for call in _ahead((threads.submit(attempt, share) for share in shares), 2 * count))
+
+
+def _ahead(started: Iterable[Result], count: int) -> Iterator[Result]:
+    """Yields each item once `count` later ones have been drawn."""
+    pending = deque[Result]()
+    for each in started:
+        pending.append(each)
+        if len(pending) > count:
+            yield pending.popleft()
+    yield from pending
 
 
 def _call(work: Callable[[Share], Result], share: Share) -> Result:

@@ -2,18 +2,16 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ridgeline.errors import BadPrintError
 from ridgeline.gallery import merging
 from ridgeline.gallery.commits import Prepared, commit
 from ridgeline.gallery.draft import Draft, print_id
 from ridgeline.gallery.snapshot import GalleryView
 from ridgeline.gallery.sweep import sweep
-from ridgeline.inputs.prints import PrintInput, rejection
+from ridgeline.inputs.prints import PrintInput
 from ridgeline_schemas.results import IngestReport, Rejection
 
 SEGMENT_ROWS = 1000
@@ -25,7 +23,7 @@ Spread = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 
 def prepare(view: GalleryView, workspace: Path, prints: Iterable[PrintInput]) -> Prepared:
-    """Extract the prints that the gallery lacks into a new segment."""
+    """Extract the prints that the gallery lacks into a new segment. They have been through `unpack`."""
     with view.latest() as snapshot:
         pipeline, model = snapshot.pipeline, snapshot.manifest.model
     draft, already, rejections, prints = Draft(workspace, pipeline), 0, [], iter(prints)
@@ -33,19 +31,19 @@ def prepare(view: GalleryView, workspace: Path, prints: Iterable[PrintInput]) ->
         with view.latest() as snapshot:
             known = itertools.chain(*snapshot.prints_of(given.subject for given in batch).values())
             enrolled_at = {stored.value("print_id"): stored.value("dpi") for stored in known}
+        identities, new = [], []
         for given in batch:
-            try:
-                image = given.read()
-            except BadPrintError as error:
-                rejections.append(rejection(given, error))
-                continue
-            identity = print_id(given.subject, given.finger, image)
+            identity = b"" if given.fault else print_id(given.subject, given.finger, given.read())
             if identity in enrolled_at and given.dpi in (None, enrolled_at[identity]):
                 already += 1
-            elif isinstance(features := pipeline.extract(replace(given, image=image)), Rejection):
-                rejections.append(features)
             else:
-                draft.add(identity, given.subject, features, image, named_from=given.named_from)
+                identities.append(identity)
+                new.append(given)
+        for identity, given, found in zip(identities, new, pipeline.extract_all(new), strict=True):
+            if isinstance(found, Rejection):
+                rejections.append(found)
+            else:
+                draft.add(identity, given.subject, found, given.read(), named_from=given.named_from)
     return Prepared(draft.finish(), model, already, tuple(rejections))
 
 

@@ -10,6 +10,7 @@ import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -134,13 +135,15 @@ def _find(snapshot: Snapshot, prints: np.ndarray) -> Iterator[tuple[Stored, int]
 def _prepare(view: GalleryView, second: GalleryView, workspace: Path, share: np.ndarray) -> Prepared:
     with second.latest() as new, view.latest() as old:
         draft, lost = Draft(workspace, new.pipeline), []
-        for stored, stamp in _find(old, share):
-            given = stored.as_given()
-            if isinstance(found := new.pipeline.extract(given), Rejection):
-                lost.append(_Lost(**vars(found), stamp=stamp))
-            else:
-                kept = {name: stored.value(name) for name in _KEPT}
-                draft.add(stored.value("print_id"), features=found, image=given.read(), **kept)
+        wanted = _find(old, share)
+        while batch := list(islice(wanted, enrolment.LOOK_UP_ROWS)):
+            prints = [stored.as_given() for stored, _ in batch]
+            for (stored, stamp), given, found in zip(batch, prints, new.pipeline.extract_all(prints), strict=True):
+                if isinstance(found, Rejection):
+                    lost.append(_Lost(**vars(found), stamp=stamp))
+                else:
+                    kept = {name: stored.value(name) for name in _KEPT}
+                    draft.add(stored.value("print_id"), features=found, image=given.read(), **kept)
     return Prepared(draft.finish(), new.manifest.model, 0, tuple(lost))
 
 

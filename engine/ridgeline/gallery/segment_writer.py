@@ -40,20 +40,16 @@ class SegmentWriter:
         records = pq.ParquetWriter(self._folder / segment.RECORDS_FILE, RECORDS, write_page_checksum=True)
         self.records = _Batched(records, RECORDS_A_GROUP)
         self.templates = _Batched(pa.ipc.new_file(self._folder / segment.TEMPLATES_FILE, TEMPLATES), TEMPLATES_A_BATCH)
-        self._images: _Batched | None = None
-        self._image_file = ""
+        self._images: _ImageFile | None = None
         self._linked: dict[str, str] = {}
 
     def add_image(self, identity: bytes, image: bytes) -> tuple[str, int]:
         """Returns its file and row."""
         if not self._images or self._images.rows == IMAGES_A_FILE:
             self._close_images()
-            self._image_file = f"images-{uuid.uuid4().hex}.parquet"
-            plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}
-            writer = pq.ParquetWriter(self._folder / self._image_file, IMAGES, write_page_checksum=True, **plain)
-            self._images = _Batched(writer, IMAGES_A_GROUP)
-        self._images.add(pa.table([[identity], [image]], schema=IMAGES))
-        return self._image_file, self._images.rows - 1
+            self._images = _ImageFile(self._folder / f"images-{uuid.uuid4().hex}.parquet")
+        self._images.add(identity, image)
+        return self._images.name, self._images.rows - 1
 
     def link_images(self, path: Path, its_checksum: str) -> None:
         """Take over a whole file of images, without copying it."""
@@ -76,6 +72,29 @@ class SegmentWriter:
     def _close_images(self) -> None:
         if self._images:
             self._images.close()
+
+
+class _ImageFile:
+    def __init__(self, path: Path) -> None:
+        plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+        self._writer = pq.ParquetWriter(path, IMAGES, write_page_checksum=True, **plain)
+        self._waiting: list[tuple[bytes, bytes]] = []
+        self.name, self.rows = path.name, 0
+
+    def add(self, identity: bytes, image: bytes) -> None:
+        self._waiting.append((identity, image))
+        self.rows += 1
+        if len(self._waiting) == IMAGES_A_GROUP:
+            self._write()
+
+    def close(self) -> None:
+        if self._waiting:
+            self._write()
+        self._writer.close()
+
+    def _write(self) -> None:
+        self._writer.write_table(pa.table(list(zip(*self._waiting, strict=True)), schema=IMAGES))
+        self._waiting.clear()
 
 
 class _Batched:

@@ -39,7 +39,7 @@ def search(view: GalleryView, probe: Probe, options: SearchOptions, scanner: Sca
         if len(prints) > MOST_PRINTS:
             refusal = UnreadableError(f"a probe may have {MOST_PRINTS} prints, and this one has more")
             return identify(snapshot, probe.name, [rejection(prints[0], refusal)], options, stopwatch)
-        extracted = [snapshot.pipeline.extract(given, stopwatch) for given in prints]
+        extracted = list(snapshot.pipeline.extract_all(prints, stopwatch))
         return identify(snapshot, probe.name, extracted, options, stopwatch, scanner)
 
 

@@ -35,8 +35,10 @@ RayAddress = Annotated[
 SearchEffort = Annotated[Effort, Option("--effort", help="How hard to look. Scores and thresholds stay the same.")]
 ModelName = Annotated[str, Option("--model", help="A built-in model, or a folder made by `train`.")]
 Workers = Annotated[
-    int | None, Option(min=0, help="Ray workers; 0 for none. By default, one a core if the job is large.")
+    int | None,
+    Option(min=0, help="Ray workers; 0 works in this process. By default, all cores, on Ray if the job is large."),
 ]
+Processes = Annotated[int | None, Option(min=0, help="Processes. By default, one a core if the job is large.")]
 Fpir = Annotated[float, Option(help="The share of strangers' searches that may end in a match.")]
 AllClasses = Annotated[bool, Option("--all-classes", help="Search every class and finger position from the start.")]
 Exhaustive = Annotated[bool, Option("--exhaustive", help="Use no index: re-rank every print exactly.")]

@@ -26,7 +26,7 @@ def identify(
     effort: options.SearchEffort = Effort.NORMAL,
     all_classes: options.AllClasses = False,
     exhaustive: options.Exhaustive = False,
-    workers: Annotated[int | None, Option(min=0, help="Processes. By default, one a core for many probes.")] = None,
+    workers: options.Processes = None,
     as_json: options.Json = False,
 ) -> None:
     """Say whose fingers these are. Prints of one subject make one probe."""
@@ -88,19 +88,16 @@ def classify(
     name_pattern: options.NamePattern = None,
     column: options.Columns = None,
     model: options.ModelName = "default",
+    workers: options.Processes = None,
     as_json: options.Json = False,
 ) -> None:
     """Give each print's pattern class and quality."""
     from ridgeline.model import Model
-    from ridgeline.pipeline import pipeline_for
+    from ridgeline_workers.batch import classify_all
 
-    prints, pipeline, results = (
-        options.open_sources(sources, dpi, name_pattern, column),
-        pipeline_for(Model.find(model)),
-        [],
-    )
-    for given in output.track(prints, len(prints), "classifying"):
-        results.append(pipeline.classify(given))
+    prints, results = options.open_sources(sources, dpi, name_pattern, column), []
+    for found in output.track(classify_all(Model.find(model), prints, workers), len(prints), "classifying"):
+        results.append(found)
         if as_json:
             output.json_line(results[-1])
     if not as_json:
@@ -137,7 +134,6 @@ def inspect(
     from ridgeline.inputs.prints import rejection
     from ridgeline.model import Model
     from ridgeline.pipeline import pipeline_for
-    from ridgeline.timing import Stopwatch
 
     paths, pipeline, seen = [first, *filter(None, [second])], pipeline_for(Model.find(model)), []
     out = out or Path("-".join(path.stem for path in paths) + ".inspect.png")
@@ -145,7 +141,7 @@ def inspect(
         raise RidgelineError(f"{out} is the print itself; name another file to write")
     for given in (lone_print(Labeller(dpi).file(path)) for path in paths):
         try:
-            seen.append(pipeline.examine(given, Stopwatch()))
+            seen.append(pipeline.examine(given))
         except BadPrintError as error:
             output.record(vars(rejection(given, error)), as_json)
             finish(True)

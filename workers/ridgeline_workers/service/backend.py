@@ -41,9 +41,9 @@ class Backend:
     def running(self) -> Iterator[None]:
         """The block begins once every worker has opened the gallery."""
         with ExitStack() as stack:
+            stack.enter_context(self._threads)
             for children in (self._children, self._keeper):
                 stack.enter_context(closing(children))
-            stack.enter_context(self._threads)
             if self._shards:
                 self._shards.start()
                 stack.enter_context(self._every(SHARDS_SECONDS, self._look_after_shards))

@@ -12,7 +12,6 @@ from ridgeline.inputs.prints import PrintInput
 from ridgeline.search import router
 from ridgeline.search.probes import Probe
 from ridgeline.search.scan import Scanner
-from ridgeline.timing import Stopwatch
 from ridgeline_schemas.requests import SearchOptions
 from ridgeline_schemas.results import Deletion, Identification, IngestReport, Subject, Verification
 
@@ -65,10 +64,10 @@ def compare(view: GalleryView, subject: str, print_id: str, rows: list[PrintInpu
     """A PNG of an enrolled print beside the one of these that is most like it."""
     with view.latest() as snapshot:
         pipeline, probes, refusals = snapshot.pipeline, [], []
-        enrolled = pipeline.examine(_stored(snapshot, subject, print_id).as_given(), Stopwatch())
+        enrolled = pipeline.examine(_stored(snapshot, subject, print_id).as_given())
     for given in [each for row in rows for each in unpack(row)][: router.MOST_PRINTS]:
         try:
-            probes.append(pipeline.examine(given, Stopwatch()))
+            probes.append(pipeline.examine(given))
         except BadPrintError as error:
             refusals.append(error)
     if not probes:
