@@ -10,6 +10,7 @@ from ridgeline.logs import Logs, Row, RunLog
 from ridgeline.model import Model
 from ridgeline_bench import sets
 from ridgeline_schemas.requests import SearchOptions
+from ridgeline_workers import cluster
 
 FMR = 0.001
 
@@ -21,8 +22,8 @@ def accuracy(data: Path, model: Model, logs: Path) -> Iterator[Row]:
     names = list(dict.fromkeys(peer for _, peer in peers))
     rows: list[Row] = []
     for name in sets.MEASURE:
-        with RunLog(logs, "evaluate", [data / name], model.spec.name) as log:
-            evaluate(sets.open_set(data, name), model, SearchOptions(), log)
+        with RunLog(logs, "evaluate", [data / name], model.spec.name) as log, cluster.processes(None, 1000) as pool:
+            evaluate(sets.open_set(data, name), model, SearchOptions(), log, spread=pool.map)
         opened = Logs(logs)
         found, missed = metrics(opened, log.run), fnmr(opened, log.run, FMR)
         shares = {"eer": found["eer"], **missed, "rank1": found["rank1"]}

@@ -21,6 +21,7 @@ from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.snapshot import GalleryView
 from ridgeline.generator.output import Order
 from ridgeline.pipeline import Features, Pipeline
+from ridgeline.spreading import slices
 from ridgeline.template import Template
 from ridgeline_workers import cluster
 
@@ -38,8 +39,7 @@ def fill(folder: GalleryFolder, prints: int, workers: int | None) -> Iterator[in
     if folder.model(folder.manifest()).spec.matcher != "minutiae":
         raise RidgelineError(f"filler is made of minutiae, which the model {info.model} does not use")
     with cluster.workers(workers, prints // 40) as pool:
-        numbers, size = range(info.filler, info.filler + prints), pool.share_size(prints, SHARE)
-        shares = (numbers[start : start + size] for start in range(0, prints, size))
+        shares = slices(range(info.filler, info.filler + prints), pool.share_size(prints, SHARE))
         yield from (report.enrolled for report in enrolment.enrol(GalleryView(folder), shares, pool.map, _prepare))
 
 

@@ -12,17 +12,17 @@ from ridgeline.model import Model
 from ridgeline.pipeline import Pipeline, pipeline_for
 from ridgeline_bench import papers_1998, papers_2004, papers_2013, sets
 from ridgeline_bench.accuracy import accuracy
-from ridgeline_schemas.patterns import PATTERNS, Pattern
+from ridgeline_schemas.patterns import FIVE_CLASSES, FOUR_CLASSES, PATTERNS, Pattern
 
 MODELS = ("papers", "default")
-FIVE = {Pattern.TWIN_LOOP: Pattern.WHORL}
 
 
 def tables(data: Path, logs: Path) -> Iterator[tuple[str, list[Row]]]:
-    pipelines = {name: pipeline_for(Model.find(name)) for name in MODELS}
+    models = {name: Model.find(name) for name in MODELS}
+    pipelines = {name: pipeline_for(model) for name, model in models.items()}
     yield from papers_1998.tables(pipelines["default"])
     yield from papers_2004.tables(pipelines["default"])
-    yield from papers_2013.tables(data, pipelines)
+    yield from papers_2013.tables(data, models)
     yield "Classes of real prints: % right on sd4-binarised", [_classes(data, *each) for each in pipelines.items()]
     rows = zip(*(accuracy(data, Model.find(name), logs) for name in MODELS), strict=True)
     yield (
@@ -43,7 +43,7 @@ def _classes(data: Path, name: str, pipeline: Pipeline) -> Row:
     row: Row = {"model": name}
     for label, share in (("clean", 0), ("50% noisy", 0.5)):
         pairs = [(each.pattern, classify(papers_1998.noisy(share, rng, decode(each.read()).pixels))) for each in prints]
-        for classes, merged in (("four", papers_2004.MERGED), ("five", FIVE)):
+        for classes, merged in (("four", FOUR_CLASSES), ("five", FIVE_CLASSES)):
             right = [merged.get(truth, truth) == merged.get(given, given) for truth, given in pairs if truth]
             row[f"{classes}, {label}"] = round(100 * float(np.mean(right)), 1)
     twins = [pipeline.classify(each).pattern for each in Sources.open([data / "double-loops"])]

@@ -12,13 +12,12 @@ from ridgeline.classifiers.directions import MAIN, DirectionNetwork
 from ridgeline.classifiers.examples import generated_images, squares_of
 from ridgeline.logs import Row
 from ridgeline.pipeline import Pipeline
-from ridgeline_schemas.patterns import PATTERNS, Pattern
+from ridgeline_schemas.patterns import FOUR_CLASSES, PATTERNS, Pattern
 
 CLASSES = DirectionNetwork.classes[:MAIN]
 REPORTED = {"direction-network": 100, "direction-fuzzy": 95.83, "direction-neuro-fuzzy": 94.17}
 GALLERY_SIZES = (30, 60, 90, 120, 150)
 PROBES = 40
-MERGED = {Pattern.TENTED_ARCH: Pattern.ARCH, Pattern.TWIN_LOOP: Pattern.WHORL}
 
 
 def tables(default: Pipeline) -> Iterator[tuple[str, list[Row]]]:
@@ -32,7 +31,7 @@ def tables(default: Pipeline) -> Iterator[tuple[str, list[Row]]]:
         row: Row = {"method": name, "paper, trained": REPORTED.get(name)}
         for test, each in prints.items():
             given = [PATTERNS[classify(reading).argmax()] for reading in readings[test]]
-            right = [MERGED.get(a, a) == b for a, (_, b) in zip(given, each, strict=True)]
+            right = [FOUR_CLASSES.get(a, a) == b for a, (_, b) in zip(given, each, strict=True)]
             row[test] = round(100 * float(np.mean(right)), 1)
         rows.append(row)
     yield "2004: % right (the paper gives its unseen figures only as a graph)", rows

@@ -128,7 +128,6 @@ class Gallery:
 
     def check(self) -> CheckReport:
         """Verify every file, and rebuild damaged indexes."""
-        self._view = GalleryView(self._folder)
         return checking.check(GalleryView(self._folder))
 
     def info(self) -> GalleryInfo:

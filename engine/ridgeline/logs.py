@@ -3,12 +3,14 @@
 A DuckDB database file would let only one process in at a time.
 """
 
+import errno
+import os
 import time
 import uuid
-from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import pyarrow as pa
@@ -22,20 +24,30 @@ from ridgeline_schemas.results import Identification
 
 Row = dict[str, Any]
 
-STREAM_ROWS = 1000
+STREAM_ROWS = 500
 
 
 class RunLog:
     """A context manager. The run is listed when it ends, however it ends; what it appends can be read at once."""
 
-    def __init__(self, folder: Path, command: str, sources: Iterable[Path], model: str) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        command: str,
+        sources: Iterable[Path],
+        model: str,
+        on_failure: Callable[[str], None] | None = None,
+    ) -> None:
+        """With `on_failure`, a write that fails is reported to it and does not stop the run."""
         started = datetime.now(UTC).replace(microsecond=0, tzinfo=None)
         self.run = f"{started:%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
         self.folder = folder
         source = " ".join(map(printable, sources))
         self._description = {"started": started, "command": command, "source": source, "model": model}
         self._clock = time.perf_counter()
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._on_failure = on_failure
+        if not on_failure:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     def append(self, table: str, rows: Iterable[Row], part: str | None = None) -> None:
         """Rows that are given the name of an earlier `part` take its place."""
@@ -55,33 +67,42 @@ class RunLog:
         self.append("runs", [self._description | {"seconds": round(time.perf_counter() - self._clock, 3)}])
 
     def _write(self, name: str, table: pa.Table, part: str | None) -> None:
-        if len(table):
-            path = self.folder / name / f"{self.run}-{part or uuid.uuid4().hex[:8]}.partial"
-            path.parent.mkdir(exist_ok=True)
+        if not len(table):
+            return
+        path = self.folder / name / f"{self.run}-{part or uuid.uuid4().hex[:8]}.partial"
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
             pq.write_table(table, path)
             path.replace(path.with_suffix(".parquet"))
+        except OSError as error:
+            if not self._on_failure:
+                raise
+            self._on_failure(os.strerror(error.errno or errno.EIO))
 
 
 class Stream:
     """Rows that come one by one. Each flush writes the latest file again, until it is full, so files stay few."""
 
     def __init__(self, log: RunLog, table: str) -> None:
-        self._log, self._table = log, table
-        self._arrived = deque[Row]()
+        self._log, self._table, self._lock = log, table, Lock()
         self._rows: list[Row] = []
         self._part = self._written = 0
 
     def add(self, row: Row) -> None:
-        self._arrived.append(row)
+        with self._lock:
+            self._rows.append(row)
+        if len(self._rows) >= STREAM_ROWS:
+            self.flush()
 
     def flush(self) -> None:
-        """May be called from another thread than `add`."""
-        self._rows += [self._arrived.popleft() for _ in range(len(self._arrived))]
-        if len(self._rows) > self._written:
-            self._log.append(self._table, self._rows, f"{self._part:08d}")
-            self._written = len(self._rows)
-        if self._written >= STREAM_ROWS:
-            self._rows, self._part, self._written = [], self._part + 1, 0
+        with self._lock:
+            if len(self._rows) > self._written:
+                self._log.append(self._table, self._rows, f"{self._part:08d}")
+                self._written = len(self._rows)
+            if self._written >= STREAM_ROWS:
+                self._rows, self._part, self._written = [], self._part + 1, 0
+
+    close = flush
 
 
 def search_row(found: Identification) -> Row:

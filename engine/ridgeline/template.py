@@ -20,6 +20,9 @@ class Template:
     codes: np.ndarray  # uint8 ranks, (n, values)
     waves: np.ndarray  # uint16, see extraction.waves
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return Template.load, (self.stored,)
+
     @classmethod
     def build(cls, anchors: np.ndarray, codes: np.ndarray, bits: int, waves: np.ndarray) -> "Template":
         """`bits` is 2 or 8: how many each value of a code needs."""

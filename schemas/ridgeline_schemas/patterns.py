@@ -15,3 +15,7 @@ class Pattern(StrEnum):
 
 PATTERNS = tuple(Pattern)
 """The order of every array of class probabilities."""
+
+# The classes of the literature, by what each merges.
+FIVE_CLASSES = {Pattern.TWIN_LOOP: Pattern.WHORL}
+FOUR_CLASSES = FIVE_CLASSES | {Pattern.TENTED_ARCH: Pattern.ARCH}

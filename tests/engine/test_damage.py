@@ -74,3 +74,12 @@ def test_a_merge_does_not_pass_damage_off_as_sound(copied):
     harm(copied, "whorl.faiss", "one bit")
     with pytest.raises(GalleryError, match=r"whorl\.faiss"):
         Gallery(copied).compact()
+
+
+def test_an_index_that_is_overwritten_while_it_is_open_is_an_error_until_it_is_rebuilt(copied, fingers):
+    gallery, path = Gallery(copied), next(copied.rglob("whorl.faiss"))
+    assert gallery.identify(fingers[4][1]).subject == "004"
+    path.write_bytes(bytes(path.stat().st_size))
+    with pytest.raises(GalleryError, match="damaged"):
+        gallery.identify(fingers[4][1])
+    assert Gallery(copied).check().sound and gallery.identify(fingers[4][1]).subject == "004"

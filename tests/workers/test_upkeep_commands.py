@@ -88,3 +88,10 @@ def test_an_ingest_outlives_a_worker_and_is_finished_after_its_driver_dies(runni
         assert first.line()["enrolled"] + second.line()["enrolled"] == 400 - held
     assert (enrolled(), Gallery(folder.path).check().damage) == (400, ())
     eventually(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in orphans))
+
+
+def test_a_search_that_cannot_be_logged_is_still_answered(command, copied, labelled):
+    shutil.rmtree(copied / "logs", ignore_errors=True)
+    (copied / "logs").touch()
+    ran = command("identify", copied, labelled / "004_2.png")
+    assert ran.status == 0 and "004 " in ran.out and ran.err.count("not logged") == 1

@@ -8,6 +8,7 @@ from ridgeline.gallery.snapshot import GalleryView
 from ridgeline.inputs.sources import Sources
 from ridgeline.model import Model
 from ridgeline.search.probes import Probe, Probes
+from ridgeline.spreading import batches
 from ridgeline_schemas.requests import SearchOptions
 from ridgeline_schemas.results import Classification, Identification
 from ridgeline_workers import cluster
@@ -19,15 +20,13 @@ def identify_all(
     view: GalleryView, probes: Probes, options: SearchOptions, workers: int | None
 ) -> Iterator[Identification]:
     with cluster.processes(workers, 2 * len(probes)) as pool:  # A search takes twice as long as an extraction.
-        remaining = iter(probes)
-        shares = iter(lambda: list(itertools.islice(remaining, PROBES_A_SHARE)), [])
+        shares = batches(probes, PROBES_A_SHARE)
         yield from itertools.chain.from_iterable(pool.map(partial(_search, view, options), shares))
 
 
 def classify_all(model: Model, sources: Sources, workers: int | None) -> Iterator[Classification]:
     with cluster.processes(workers, len(sources)) as pool:
-        rows = sources.rows()
-        shares = iter(lambda: Sources([list(itertools.islice(rows, PRINTS_A_SHARE))]), Sources([[]]))
+        shares = sources.read_in_shares(PRINTS_A_SHARE)
         yield from itertools.chain.from_iterable(pool.map(partial(_classify, model), shares))
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from ridgeline.generator import output
+from ridgeline.spreading import slices
 from ridgeline_workers import cluster
 
 SHARD_PRINTS = 1000
@@ -17,8 +18,7 @@ def generate_set(folder: Path, order: output.Order, parquet: bool, workers: int 
     # A print takes about four times as long to make as to read.
     with cluster.workers(workers, 4 * len(order)) as pool:
         size = pool.share_size(len(order.subjects), max(SHARD_PRINTS * len(order.subjects) // len(order), 1))
-        starts = range(0, len(order.subjects), size)
-        shares = [replace(order, subjects=order.subjects[start : start + size]) for start in starts]
+        shares = [replace(order, subjects=subjects) for subjects in slices(order.subjects, size)]
         for written, share in zip(pool.map(write, shares), shares, strict=True):
             rows += written
             yield len(share)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ridgeline.errors import UnusableError
+from ridgeline.evaluation.protocol import sample_pairs
 from ridgeline.generator.population import generate
 from ridgeline.pipeline import Pipeline
 
@@ -30,11 +31,10 @@ def compare_strangers(pipeline: Pipeline, prints: Sequence[tuple[np.ndarray, str
             templates[number] = pipeline.template(pipeline.reader(image))
         except UnusableError:
             continue
-    count = len(prints)
-    drawn = np.sort(np.random.default_rng(0).choice(count**2, min(count**2, 2 * most), replace=False))
+    numbers = np.arange(len(prints))
     pairs = [
         (i, j)
-        for i, j in np.c_[np.divmod(drawn, count)].tolist()
+        for i, j in sample_pairs(numbers, numbers, 2 * most).tolist()
         if i < j and i in templates and j in templates and prints[i][1] != prints[j][1]
     ]
     compared = [pipeline.matcher.compare(templates[i], templates[j])[:2] for i, j in pairs]

@@ -1,11 +1,13 @@
 """The metrics of a logged evaluation, as SQL over its raw results. Rates are shares from 0 to 1."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from ridgeline.logs import Logs, Row
 from ridgeline_schemas.logs import STAGES
+from ridgeline_schemas.patterns import FIVE_CLASSES, FOUR_CLASSES, Pattern
 
 FMRS = (0.01, 0.001, 0.0001)
 FPIRS = (0.1, 0.01, 0.001)
@@ -54,15 +56,7 @@ SELECT fpir, avg(coalesce(mate_score <= bar, true)::INT) AS fnir FROM own, bars 
 _CONFUSION = """
 SELECT true_pattern, coalesce(pattern, 'rejected') AS pattern, count(*) AS prints
 FROM prints WHERE run = $run AND true_pattern IS NOT NULL GROUP BY ALL ORDER BY ALL"""
-_CLASS_ACCURACY = """
-WITH own AS (
-    SELECT true_pattern AS truth, coalesce(pattern, '') AS given,
-        replace(truth, 'twin_loop', 'whorl') AS truth5, replace(given, 'twin_loop', 'whorl') AS given5
-    FROM prints WHERE run = $run AND true_pattern IS NOT NULL
-)
-SELECT avg((truth = given)::INT) AS all_classes, avg((truth5 = given5)::INT) AS five_classes,
-    avg((replace(truth5, 'tented_', '') = replace(given5, 'tented_', ''))::INT) AS four_classes
-FROM own"""
+_MERGED = {"all_classes": {}, "five_classes": FIVE_CLASSES, "four_classes": FOUR_CLASSES}
 _TIMES = "SELECT {} FROM searches WHERE run = $run".format(
     ", ".join(f"round(median({stage}_ms), 2) AS {stage}" for stage in STAGES)
 )
@@ -85,8 +79,19 @@ def metrics(logs: Logs, run: str) -> dict[str, Any]:
         found |= rows(_DECISIONS)[0]
         found["median_ms"] = rows(_TIMES)[0]
     if confusion := rows(_CONFUSION):
-        found |= {"confusion": confusion, "class_accuracy": rows(_CLASS_ACCURACY)[0]}
+        found |= {
+            "confusion": confusion,
+            "class_accuracy": {name: _right(confusion, merged) for name, merged in _MERGED.items()},
+        }
     return found
+
+
+def _right(confusion: list[Row], merged: Mapping[Any, Pattern]) -> float:
+    same = (
+        merged.get(row["true_pattern"], row["true_pattern"]) == merged.get(row["pattern"], row["pattern"])
+        for row in confusion
+    )
+    return float(np.average(list(same), weights=[row["prints"] for row in confusion]))
 
 
 def fnmr(logs: Logs, run: str, fmr: float) -> Row:

@@ -37,11 +37,13 @@ class Protocol:
         all_against_all = max(map(len, by_finger)) > 2
         everything = np.arange(len(self.fingers))
         first, second = (everything, everything) if all_against_all else (self.probes, self.enrolled)
-        total = len(first) * len(second)
-        drawn = np.random.default_rng(0).choice(
-            total, min(total, MOST_IMPOSTOR_PAIRS * (1 + all_against_all)), replace=False
-        )
-        drawn.sort()
-        others = np.c_[first[drawn // len(second)], second[drawn % len(second)]]
+        others = sample_pairs(first, second, MOST_IMPOSTOR_PAIRS * (1 + all_against_all))
         keep = self.fingers[others[:, 0]] != self.fingers[others[:, 1]]
         return np.r_[mated, others[keep & (others[:, 0] > others[:, 1]) if all_against_all else keep]]
+
+
+def sample_pairs(first: np.ndarray, second: np.ndarray, most: int) -> np.ndarray:
+    """(n, 2), in order: every pair, or a seeded sample of them."""
+    total = len(first) * len(second)
+    drawn = np.sort(np.random.default_rng(0).choice(total, min(total, most), replace=False))
+    return np.c_[first[drawn // len(second)], second[drawn % len(second)]]

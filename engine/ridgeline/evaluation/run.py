@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,12 +22,14 @@ from ridgeline.logs import Row, RunLog, search_row
 from ridgeline.model import Model
 from ridgeline.pipeline import Features, Pipeline, pipeline_for
 from ridgeline.search.router import identify
+from ridgeline.spreading import Spread, slices
 from ridgeline.timing import Stopwatch
 from ridgeline_schemas.requests import SearchOptions
 from ridgeline_schemas.results import Rejection
 
 REFUSED = -1.0
 RANKS = 20
+PRINTS_A_SHARE, PAIRS_A_SHARE = 25, 5000
 
 Track = Callable[[Iterable[Any], int, str], Iterable[Any]]
 """Wraps a long loop, given its length and name, to show progress."""
@@ -42,23 +46,23 @@ class Examined:
     stopwatch: Stopwatch
 
 
-def examine_all(pipeline: Pipeline, sources: Sources, track: Track = untracked) -> list[Examined]:
-    """Finger positions are hidden."""
-    examined: list[Examined] = []
-    for given in track(sources, len(sources), "extracting"):
-        if not examined:
-            pipeline.extract(given)  # The first call loads compiled code, which is no stage's time.
+def examine_all(model: Model, sources: Sources) -> list[Examined]:
+    """One by one, as a search would, and with finger positions hidden."""
+    examined = []
+    for given in sources:
         stopwatch = Stopwatch()
-        found = pipeline.extract(replace(given, finger=0), stopwatch)
+        found = pipeline_for(model).extract(replace(given, finger=0), stopwatch)
         examined.append(Examined(replace(given, image=b""), found, stopwatch))
     return examined
 
 
 def evaluate(
-    sources: Sources, model: Model, options: SearchOptions, log: RunLog, track: Track = untracked
+    sources: Sources, model: Model, options: SearchOptions, log: RunLog, track: Track = untracked, spread: Spread = map
 ) -> list[Rejection]:
-    pipeline = pipeline_for(model)
-    prints = examine_all(pipeline, sources, track)
+    def gathered(name: str, total: int, work: Callable[[Any], list], shares: Iterable[object]) -> list:
+        return list(track(chain.from_iterable(spread(work, shares)), total, name))
+
+    prints = gathered("extracting", len(sources), partial(examine_all, model), sources.read_in_shares(PRINTS_A_SHARE))
     protocol = Protocol.of([each.given.finger_name for each in prints], [each.given.impression for each in prints])
     if not len(protocol.probes) and not any(each.given.pattern for each in prints):
         raise RidgelineError(
@@ -70,21 +74,22 @@ def evaluate(
     log.append("prints", (_print_row(number, each) for number, each in enumerate(prints)))
     if len(protocol.probes):
         pairs = protocol.pairs()
-        scores = [
-            score_pair(pipeline, prints[i].found, prints[j].found) for i, j in track(pairs, len(pairs), "comparing")
-        ]
+        shares = ((part, {i: prints[i].found for i in np.unique(part)}) for part in slices(pairs, PAIRS_A_SHARE))
+        scores = gathered("comparing", len(pairs), partial(_score_pairs, model), shares)
         mated = protocol.fingers[pairs[:, 0]] == protocol.fingers[pairs[:, 1]]
         log.append_columns(
             "comparisons", {"probe": pairs[:, 0], "enrolled": pairs[:, 1], "mated": mated, "score": np.array(scores)}
         )
         with TemporaryDirectory() as folder:
-            snapshot = enrol_by_finger(GalleryFolder(Path(folder)), model, [prints[i] for i in protocol.enrolled])
-            probes = track(protocol.probes, len(protocol.probes), "searching")
-            log.append("searches", (_search(snapshot, prints[i], options) for i in probes))
+            view = _enrol_by_finger(GalleryFolder(Path(folder)), model, [prints[i] for i in protocol.enrolled])
+            probes = slices([prints[i] for i in protocol.probes], PRINTS_A_SHARE)
+            log.append(
+                "searches", gathered("searching", len(protocol.probes), partial(_search_all, view, options), probes)
+            )
     return rejections
 
 
-def enrol_by_finger(folder: GalleryFolder, model: Model, prints: Sequence[Examined]) -> Snapshot:
+def _enrol_by_finger(folder: GalleryFolder, model: Model, prints: Sequence[Examined]) -> GalleryView:
     """A gallery, without images, in which each finger is a subject of its own."""
     folder.create(model)
     view = GalleryView(folder)
@@ -95,14 +100,23 @@ def enrol_by_finger(folder: GalleryFolder, model: Model, prints: Sequence[Examin
                 name = each.given.finger_name
                 draft.add(print_id(name, 0, each.found.template.stored), name, each.found, None)
         commit(view, Prepared(draft.finish(), model.digest))
-    with view.latest() as snapshot:
-        return snapshot
+    return view
 
 
 def score_pair(pipeline: Pipeline, first: Features | Rejection, second: Features | Rejection) -> float:
     if isinstance(first, Features) and isinstance(second, Features):
         return pipeline.score(first.template, second.template)
     return REFUSED
+
+
+def _score_pairs(model: Model, share: tuple[np.ndarray, dict[int, Features | Rejection]]) -> list[float]:
+    pipeline, (pairs, prints) = pipeline_for(model), share
+    return [score_pair(pipeline, prints[i], prints[j]) for i, j in pairs.tolist()]
+
+
+def _search_all(view: GalleryView, options: SearchOptions, probes: list[Examined]) -> list[Row]:
+    with view.latest() as snapshot:
+        return [_search(snapshot, probe, options) for probe in probes]
 
 
 def _print_row(number: int, each: Examined) -> Row:

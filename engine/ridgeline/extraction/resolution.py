@@ -77,7 +77,7 @@ def read_to_scale(reader: RidgeReader, image: Decoded, given: PrintInput) -> tup
             return other, Resolution(dpi, "ridges")
         if other:
             raise UnusableError(
-                f"these ridges cannot be at {claimed.dpi:g} dpi: their spacing fits about {dpi:g}; "
+                f"if these are ridges, they cannot be at {claimed.dpi:g} dpi: their spacing fits about {dpi:g}; "
                 "state the right resolution"
             )
     return reading, claimed

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ridgeline.gallery import merging
 from ridgeline.gallery.commits import Prepared, commit
@@ -12,22 +12,19 @@ from ridgeline.gallery.draft import Draft, print_id
 from ridgeline.gallery.snapshot import GalleryView
 from ridgeline.gallery.sweep import sweep
 from ridgeline.inputs.prints import PrintInput
+from ridgeline.spreading import Spread, batches
 from ridgeline_schemas.results import IngestReport, Rejection
 
 SEGMENT_ROWS = 1000
 LOOK_UP_ROWS = 50
-
-Share = TypeVar("Share")
-Spread = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
-"""Works like `map`, perhaps in other processes."""
 
 
 def prepare(view: GalleryView, workspace: Path, prints: Iterable[PrintInput]) -> Prepared:
     """Extract the prints that the gallery lacks into a new segment. They have been through `unpack`."""
     with view.latest() as snapshot:
         pipeline, model = snapshot.pipeline, snapshot.manifest.model
-    draft, already, rejections, prints = Draft(workspace, pipeline), 0, [], iter(prints)
-    while batch := list(itertools.islice(prints, LOOK_UP_ROWS)):
+    draft, already, rejections = Draft(workspace, pipeline), 0, []
+    for batch in batches(prints, LOOK_UP_ROWS):
         with view.latest() as snapshot:
             known = itertools.chain(*snapshot.prints_of(given.subject for given in batch).values())
             enrolled_at = {stored.value("print_id"): stored.value("dpi") for stored in known}
@@ -49,7 +46,7 @@ def prepare(view: GalleryView, workspace: Path, prints: Iterable[PrintInput]) ->
 
 def enrol(
     view: GalleryView,
-    shares: Iterable[Share],
+    shares: Iterable[Any],
     spread: Spread = map,
     make: Callable[[GalleryView, Path, Any], Prepared] = prepare,
 ) -> Iterator[IngestReport]:

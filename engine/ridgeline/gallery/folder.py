@@ -56,10 +56,6 @@ class GalleryFolder:
     def exists(self) -> bool:
         return (self.path / MANIFEST).exists() and self.models.is_dir()
 
-    def writable(self) -> bool:
-        """A gallery can be searched, without logs, where it is mounted read-only."""
-        return os.access(self.path, os.W_OK)
-
     def lock(self, name: str = COMMIT_LOCK) -> FileLock:
         return FileLock(self.path / name)
 

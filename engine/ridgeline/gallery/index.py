@@ -3,6 +3,7 @@
 Its lists are those of the model's centroids, which the file does not repeat: callers say which lists to use.
 """
 
+import os
 from functools import cached_property
 from pathlib import Path
 
@@ -43,7 +44,20 @@ class ClassIndex:
     """A stored index, mapped into memory."""
 
     def __init__(self, path: Path) -> None:
+        self._path = str(path)
+        self._state = self._file_state()
         self.faiss = faiss.read_index_binary(str(path), faiss.IO_FLAG_MMAP | faiss.IO_FLAG_READ_ONLY)
+
+    def has_changed(self) -> bool:
+        """A mapping shows whatever is written to its file later, which no checksum has seen."""
+        return self._file_state() != self._state
+
+    def _file_state(self) -> tuple[int, int, int] | None:
+        try:
+            found = os.stat(self._path)  # noqa: PTH116  # Every scan does this, and pathlib takes twice as long.
+        except OSError:
+            return None
+        return found.st_ino, found.st_size, found.st_mtime_ns
 
     @cached_property
     def list_sizes(self) -> np.ndarray:

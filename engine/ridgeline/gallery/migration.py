@@ -10,7 +10,6 @@ import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +26,7 @@ from ridgeline.gallery.segment import Segment
 from ridgeline.gallery.snapshot import GalleryView, Snapshot, Stored
 from ridgeline.gallery.sweep import sweep
 from ridgeline.model import Model
+from ridgeline.spreading import Spread, batches, slices
 from ridgeline.timing import Advance, unwatched
 from ridgeline_schemas.manifest import FORMAT
 from ridgeline_schemas.results import MigrationReport, Rejection
@@ -56,7 +56,7 @@ def migrate(
     view: GalleryView,
     model: Model,
     drop_unusable: bool,
-    spread: enrolment.Spread = map,
+    spread: Spread = map,
     share_size: int = enrolment.SEGMENT_ROWS,
     advance: Advance = unwatched,
 ) -> MigrationReport:
@@ -68,10 +68,10 @@ def migrate(
         second, lost, extracted = GalleryView(folder.migration), dict[int, Rejection](), 0
         advance(folder.migration.manifest().prints)
 
-        def catch_up(spread: enrolment.Spread) -> int:
+        def catch_up(spread: Spread) -> int:
             nonlocal extracted
             missing = _reconcile(view, second, lost)
-            shares = (missing[start : start + share_size] for start in range(0, len(missing), share_size))
+            shares = slices(missing, share_size)
             for report in enrolment.enrol(second, shares, spread, partial(_prepare, view)):
                 lost.update({each.stamp: each for each in report.rejections if isinstance(each, _Lost)})
                 extracted += report.enrolled
@@ -135,8 +135,7 @@ def _find(snapshot: Snapshot, prints: np.ndarray) -> Iterator[tuple[Stored, int]
 def _prepare(view: GalleryView, second: GalleryView, workspace: Path, share: np.ndarray) -> Prepared:
     with second.latest() as new, view.latest() as old:
         draft, lost = Draft(workspace, new.pipeline), []
-        wanted = _find(old, share)
-        while batch := list(islice(wanted, enrolment.LOOK_UP_ROWS)):
+        for batch in batches(_find(old, share), enrolment.LOOK_UP_ROWS):
             prints = [stored.as_given() for stored, _ in batch]
             for (stored, stamp), given, found in zip(batch, prints, new.pipeline.extract_all(prints), strict=True):
                 if isinstance(found, Rejection):

@@ -147,7 +147,7 @@ class Segment:
             return found["image"][place % size].as_py()
 
     def index(self, pattern: Pattern) -> ClassIndex:
-        if pattern not in self._indexes:
+        if pattern not in self._indexes or self._indexes[pattern].has_changed():
             self._indexes[pattern] = self.open_index(pattern)
         return self._indexes[pattern]
 

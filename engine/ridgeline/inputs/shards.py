@@ -1,6 +1,5 @@
 """Parquet shards: reading a run of rows, and writing new ones."""
 
-import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from ridgeline.errors import RidgelineError, UnreadableError
 from ridgeline.inputs.labels import COLUMNS, Labeller
 from ridgeline.inputs.prints import PrintInput
 from ridgeline.inputs.values import printable
+from ridgeline.spreading import batches
 from ridgeline_schemas.shards import SHARD
 
 GROUP_ROWS = 50
@@ -96,8 +96,8 @@ class ParquetRows:
 
 def write_shard(path: Path, prints: Iterable[PrintInput]) -> None:
     """The file appears whole or not at all."""
-    prints, partial = iter(prints), path.with_name(f".{path.name}.partial")
+    partial = path.with_name(f".{path.name}.partial")
     with pq.ParquetWriter(partial, SHARD, compression="none", use_dictionary=False, write_page_checksum=True) as writer:
-        while group := list(itertools.islice(prints, GROUP_ROWS)):
+        for group in batches(prints, GROUP_ROWS):
             writer.write_table(pa.Table.from_pylist([vars(each) | {"image": each.read()} for each in group], SHARD))
     partial.replace(path)

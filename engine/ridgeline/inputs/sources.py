@@ -12,6 +12,7 @@ from ridgeline.inputs.labels import Labeller
 from ridgeline.inputs.manifests import read_manifest
 from ridgeline.inputs.prints import PrintInput
 from ridgeline.inputs.shards import ParquetRows
+from ridgeline.spreading import batches
 
 Run = list[PrintInput] | ParquetRows
 
@@ -44,8 +45,12 @@ class Sources:
         """The rows, quickly, for all but their images."""
         return (row for run in self.runs for row in (run.without_images() if isinstance(run, ParquetRows) else run))
 
+    def read_in_shares(self, size: int) -> Iterator["Sources"]:
+        """Small shares. Shards are read here, because a worker would read a whole row group for each."""
+        return (Sources([rows]) for rows in batches(self.rows(), size))
+
     def split(self, size: int) -> Iterator["Sources"]:
-        """Shares of `size` rows, in order, small enough to send to a worker."""
+        """Shares of `size` rows, in order, which workers read for themselves."""
         share: list[Run] = []
         room = size
         for run in self.runs:

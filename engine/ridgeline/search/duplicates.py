@@ -15,10 +15,10 @@ from pathlib import Path
 import numpy as np
 
 from ridgeline.errors import RidgelineError
-from ridgeline.gallery.enrolment import Spread
 from ridgeline.gallery.files import replace_file
 from ridgeline.gallery.snapshot import GalleryView, Snapshot
 from ridgeline.search import fusion, router
+from ridgeline.spreading import Spread, slices
 from ridgeline.timing import Advance, unwatched
 from ridgeline_schemas.requests import Effort, SearchOptions
 from ridgeline_schemas.results import Duplicate
@@ -47,8 +47,7 @@ def find_duplicates(
         kept.mkdir(parents=True, exist_ok=True)
         waiting = keys[~np.isin(stamps, _progress(kept)[0])]
         advance(len(keys) - len(waiting))
-        shares = (waiting[start : start + share_size] for start in range(0, len(waiting), share_size))
-        for searched, pairs in spread(partial(_search, view, options), shares):
+        for searched, pairs in spread(partial(_search, view, options), slices(waiting, share_size)):
             np.savez(content := io.BytesIO(), searched=searched, pairs=pairs)
             replace_file(kept / f"{uuid.uuid4().hex}.npz", content.getvalue())
             advance(len(searched))

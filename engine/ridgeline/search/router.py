@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from ridgeline.search.routing import likely_classes
 from ridgeline.search.scan import LocalScanner, Scanner
 from ridgeline.search.scoring import Scores
 from ridgeline.search.shortlist import Hits
+from ridgeline.spreading import batches
 from ridgeline.timing import Stopwatch
 from ridgeline_schemas.patterns import PATTERNS
 from ridgeline_schemas.requests import SearchOptions
@@ -125,7 +125,7 @@ class _Passes:
         self._everywhere = True
         with self._stage("rerank"):
             others = (stored for stored in self._snapshot.prints() if stored not in self._without)
-            while some := list(islice(others, 1000)):
+            for some in batches(others, 1000):
                 self._scores.add([(probe, stored) for stored in some for probe in range(len(self._prints))])
         with self._stage("decide"):
             return self._scores.candidates(self._top)

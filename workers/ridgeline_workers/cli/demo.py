@@ -84,7 +84,7 @@ def _enrol(folder: Path, subjects: int, seed: int) -> float:
         f"Generating {len(order)} prints. The first run also compiles Ridgeline's kernels, which takes a minute."
     )
     shards.mkdir()
-    sum(generate_set(shards, order, parquet=True, workers=0))
+    sum(generate_set(shards, order, parquet=True, workers=None))
     workers = min(available_processors(), 4)
     output.note(f"Ingesting them with {workers} Ray workers.")
     gallery.create(None)

@@ -22,6 +22,7 @@ def evaluate(
     all_classes: options.AllClasses = False,
     exhaustive: options.Exhaustive = False,
     effort: options.SearchEffort = Effort.NORMAL,
+    workers: options.Processes = None,
     logs: options.LogsPath = options.DEFAULT_LOGS,
     as_json: options.Json = False,
 ) -> None:
@@ -31,12 +32,16 @@ def evaluate(
     from ridgeline.evaluation.metrics import metrics
     from ridgeline.logs import Logs, RunLog
     from ridgeline.model import Model
+    from ridgeline_workers import cluster
 
     decibels(fpir, "fpir")
     prints, chosen = options.open_sources(sources, dpi, name_pattern, column), Model.find(model)
     search = SearchOptions(fpir=fpir, all_classes=all_classes, exhaustive=exhaustive, effort=effort)
-    with RunLog(logs, "evaluate", sources, chosen.spec.name) as log:
-        rejections = run.evaluate(prints, chosen, search, log, output.track)
+    with (
+        RunLog(logs, "evaluate", sources, chosen.spec.name) as log,
+        cluster.processes(workers, 2 * len(prints)) as pool,
+    ):
+        rejections = run.evaluate(prints, chosen, search, log, output.track, pool.map)
     output.note_rejections(rejections, "ridgeline logs --query 'FROM rejections'")
     found = metrics(Logs(logs), log.run)
     if as_json:

@@ -1,6 +1,7 @@
 """Commands that look at prints: identify, verify, classify and inspect."""
 
-from contextlib import ExitStack
+from contextlib import closing
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -30,7 +31,7 @@ def identify(
     as_json: options.Json = False,
 ) -> None:
     """Say whose fingers these are. Prints of one subject make one probe."""
-    from ridgeline.logs import STREAM_ROWS, RunLog, search_row
+    from ridgeline.logs import RunLog, search_row
     from ridgeline.search.probes import Probes
     from ridgeline_workers.batch import identify_all
 
@@ -38,16 +39,12 @@ def identify(
     folder, model = view.folder, view.folder.manifest().model
     probes = Probes(options.open_sources(sources, dpi, name_pattern, column))
     results = identify_all(view, probes, SearchOptions(top, fpir, all_classes, exhaustive, effort), workers)
-    shown, any_rejected, searches = [], False, None
-    with ExitStack() as stack:
-        if folder.writable():
-            searches = stack.enter_context(RunLog(folder.logs, "identify", sources, model)).stream("searches")
-            stack.callback(searches.flush)
-        for number, found in enumerate(output.track(results, len(probes), "searching"), 1):
-            if searches:
-                searches.add(search_row(found))
-            if searches and number % STREAM_ROWS == 0:
-                searches.flush()
+    shown, any_rejected = [], False
+    # A gallery can be searched where it is mounted read-only, or its disk is full.
+    unlogged = cache(lambda cause: output.note(f"the searches are not logged: {cause}"))
+    with RunLog(folder.logs, "identify", sources, model, unlogged) as log, closing(log.stream("searches")) as searches:
+        for found in output.track(results, len(probes), "searching"):
+            searches.add(search_row(found))
             any_rejected |= bool(found.rejections)
             if as_json:
                 output.json_line(found)

@@ -2,10 +2,12 @@
 
 import asyncio
 import logging
+import os
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
+from functools import cache
 from importlib import import_module
 from threading import Event, Thread
 from typing import Any
@@ -24,7 +26,7 @@ TASK_SECONDS = 300
 LOG_SECONDS, UPKEEP_SECONDS, SHARDS_SECONDS = 0.25, 0.5, 1.0
 PURGE_SECONDS, PURGE_SHARE = 3, 0.05  # A purge rewrites whole segments, so it gets only this share of the time.
 
-_log = logging.getLogger(__name__)
+_logger = logging.getLogger(__name__)
 
 
 class Backend:
@@ -33,7 +35,9 @@ class Backend:
         self._view, self._shards = GalleryView(folder), shards
         self._children, self._keeper = Children("a worker process"), Children("the merging process")
         self._threads = ThreadPoolExecutor(workers)
-        self._searches: Callable[[dict[str, Any]], None] = lambda row: None
+        self._log = RunLog(folder.logs, "serve", [folder.path], folder.manifest().model, self._unlogged)
+        self._searches = self._log.stream("searches")
+        self._said_once = cache(_logger.error)
         self._tidy: Manifest | None = None
         self._next_purge = 0.0
 
@@ -48,14 +52,10 @@ class Backend:
                 self._shards.start()
                 stack.enter_context(self._every(SHARDS_SECONDS, self._look_after_shards))
             list(self._threads.map(lambda _: self._call("warm_up", self._scanner()), range(self.workers)))
-            if self.folder.writable():
-                log = stack.enter_context(
-                    RunLog(self.folder.logs, "serve", [self.folder.path], self.folder.manifest().model)
-                )
-                searches = log.stream("searches")
-                self._searches = searches.add
-                stack.callback(searches.flush)
-                stack.enter_context(self._every(LOG_SECONDS, searches.flush))
+            stack.enter_context(self._log)
+            stack.enter_context(closing(self._searches))
+            stack.enter_context(self._every(LOG_SECONDS, self._searches.flush))
+            if os.access(self.folder.path, os.W_OK):
                 stack.enter_context(self._every(UPKEEP_SECONDS, self._keep_up))
             yield
 
@@ -67,7 +67,7 @@ class Backend:
         started = time.perf_counter()
         found = await self.do(task, self._scanner(), *arguments)
         self.metrics.searched(found, time.perf_counter() - started)
-        self._searches(search_row(found))
+        self._searches.add(search_row(found))
         return found
 
     def require_ready(self) -> None:
@@ -80,6 +80,10 @@ class Backend:
 
     def _call(self, task: str, *arguments: object) -> Any:
         return self._children.call(_run, task, self._view, *arguments, seconds=TASK_SECONDS)
+
+    def _unlogged(self, cause: str) -> None:
+        self._said_once(f"searches are not logged: {cause}")
+        self.metrics.background_failures.inc()
 
     def _look_after_shards(self) -> None:
         assert self._shards
@@ -109,7 +113,7 @@ class Backend:
                 except Exception as error:
                     if not stop.is_set():
                         expected = isinstance(error, RidgelineError | OSError)
-                        _log.error("background work failed: %s", error, exc_info=not expected)
+                        _logger.error("background work failed: %s", error, exc_info=not expected)
                     self.metrics.background_failures.inc()
                     pause = min(4 * pause, 60)
 
