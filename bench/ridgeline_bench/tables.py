@@ -31,8 +31,11 @@ QUERIES = {
             probes AS Probes, count(*) AS Searches, count_if(first)::BIGINT AS "Rank 1",
             count_if(matched)::BIGINT AS Match, count_if(wrong)::BIGINT AS "Wrong match",
             round(median(ms), 1) AS "p50, ms"
-        FROM {SEARCHES} s WHERE enrolled AND (probes <> 'generated' OR {_LARGEST}) OR NOT enrolled AND wrong
+        FROM {SEARCHES} s WHERE enrolled AND (probes <> 'generated' OR {_LARGEST})
         GROUP BY s.prints, filler, s.effort, s.probes ORDER BY s.probes DESC, s.prints, {_EFFORTS}""",
+    "strangers": f"""
+        SELECT count(*) AS "Strangers' searches", count_if(wrong)::BIGINT AS "Ended in a match"
+        FROM {SEARCHES} WHERE NOT enrolled AND effort = 'normal' HAVING count(*) > 0""",
     "galleries": f"""
         SELECT {_SIZE}, segments AS Segments, round(index_bytes / prints / 1e3, 2) AS "Index, kB a print",
             round(template_bytes / prints / 1e3, 1) AS "Templates, kB a print",

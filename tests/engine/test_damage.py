@@ -76,6 +76,14 @@ def test_a_merge_does_not_pass_damage_off_as_sound(copied):
         Gallery(copied).compact()
 
 
+def test_templates_that_are_cut_short_while_they_are_open_are_an_error(copied, fingers):
+    gallery = Gallery(copied)
+    assert gallery.identify(fingers[4][1]).subject == "004"
+    next(copied.rglob("templates.arrow")).write_bytes(b"")
+    with pytest.raises(GalleryError, match="damaged"):
+        gallery.identify(fingers[4][1])
+
+
 def test_an_index_that_is_overwritten_while_it_is_open_is_an_error_until_it_is_rebuilt(copied, fingers):
     gallery, path = Gallery(copied), next(copied.rglob("whorl.faiss"))
     assert gallery.identify(fingers[4][1]).subject == "004"

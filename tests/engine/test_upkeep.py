@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from ridgeline import Gallery
-from ridgeline.gallery import merging, segment_writer
+from ridgeline.gallery import copying, merging, segment_writer
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.snapshot import GalleryView
 from ridgeline.search import router
@@ -39,7 +39,7 @@ def test_a_deleted_subject_is_hidden_at_once_and_can_be_enrolled_anew(copied, fi
 def test_compact_leaves_no_byte_of_the_deleted_and_changes_no_answer(
     unmerged, labelled, fingers, on_disk, tmp_path, monkeypatch, few_images
 ):
-    monkeypatch.setattr(merging, "FEW_IMAGES", few_images)
+    monkeypatch.setattr(copying, "FEW_IMAGES", few_images)
     path = tmp_path / "gallery"
     gallery = unmerged(path, labelled / "enrol.csv", 7)
     secrets = [part for subject in ("004", "049") for part in stored_bytes(path, subject)]
@@ -93,7 +93,7 @@ def test_files_outlive_their_readers_and_compact_waits_for_them(copied, labelled
 
 
 def test_what_is_written_during_a_merge_is_kept(unmerged, labelled, fingers, tmp_path, monkeypatch):
-    gallery, copy = unmerged(tmp_path / "gallery", labelled / "enrol.csv", 25), merging._copy
+    gallery, copy = unmerged(tmp_path / "gallery", labelled / "enrol.csv", 25), merging.copy_live
 
     def copy_slowly(*arguments):
         monkeypatch.undo()
@@ -102,7 +102,7 @@ def test_what_is_written_during_a_merge_is_kept(unmerged, labelled, fingers, tmp
         return copy(*arguments)
 
     gallery.delete("002")
-    monkeypatch.setattr(merging, "_copy", copy_slowly)
+    monkeypatch.setattr(merging, "copy_live", copy_slowly)
     gallery.compact()
     found = [gallery.identify(fingers[n][1]).subject for n in (2, 29, 30, 31, 55)]
     assert (found, gallery.info().prints) == ([None, "029", None, "031", "new"], 49)
@@ -133,7 +133,7 @@ def test_a_search_during_writes_sees_whole_states(copied, labelled, fingers, tmp
 def test_a_gallery_behaves_like_a_dictionary(labelled, on_disk, tmp_path_factory, monkeypatch):
     monkeypatch.setattr(router, "WITHOUT_INDEX", 0)
     monkeypatch.setattr(merging, "MANY", 3)
-    monkeypatch.setattr(merging, "FEW_IMAGES", 2)
+    monkeypatch.setattr(copying, "FEW_IMAGES", 2)
     subjects, numbers = st.sampled_from(["007", "7", "Zoë", "=1+1"]), st.integers(0, 4)
     images = [(labelled / f"{n:03d}_1.png").read_bytes() for n in range(5)]
 

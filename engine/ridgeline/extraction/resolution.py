@@ -4,6 +4,7 @@ At the wrong resolution a print silently matches nothing, so the resolution is c
 show that it is out by about double: their spacing varies too much between people to tell more.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -61,15 +62,9 @@ def read_to_scale(reader: RidgeReader, image: Decoded, given: PrintInput) -> tup
     claimed, stated = claimed_resolution(image, given), given.dpi or given.container_dpi
     pixels = to_500_dpi(image.pixels, claimed.dpi)
     reading = reader(pixels)
-    rough = _rough_period(pixels) or USUAL_PERIODS[0]
-    if reading.usable and rough >= USUAL_PERIODS[0] and reading.period >= USUAL_PERIODS[0]:
-        # The reading's own period does not show wide ridges: the network finds others between them.
-        factors = [2.0] if rough > USUAL_PERIODS[1] else []
-    else:
-        factors = [2, 0.5] if rough > USUAL_PERIODS[1] else [0.5]
-    for dpi in (claimed.dpi * factor for factor in factors):
-        by_header = dpi < claimed.dpi and claimed.origin == "ridges" and image.dpi
-        dpi = round(by_header or dpi)
+    for factor in _factors_to_try(pixels, reading):
+        by_header = image.dpi if factor < 1 and claimed.origin == "ridges" else None
+        dpi = round(by_header or claimed.dpi * factor)
         other = _read_if_better(reader, image, dpi, reading, dpi / claimed.dpi, lenient=not stated)
         if other and by_header:
             return other, Resolution(dpi, "header")
@@ -81,6 +76,15 @@ def read_to_scale(reader: RidgeReader, image: Decoded, given: PrintInput) -> tup
                 "state the right resolution"
             )
     return reading, claimed
+
+
+def _factors_to_try(pixels: np.ndarray, reading: Reading) -> Iterator[float]:
+    least, most = USUAL_PERIODS
+    rough = _rough_period(pixels) or least
+    if rough > most:  # The reading's own period does not show wide ridges: the network finds others between them.
+        yield 2
+    if not reading.usable or min(rough, reading.period) < least:
+        yield 0.5
 
 
 def _read_if_better(

@@ -3,13 +3,9 @@
 import copy
 import hashlib
 import json
-import os
-import zlib
-from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property, reduce
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +16,13 @@ import pyarrow.parquet as pq
 from ridgeline.errors import GalleryError
 from ridgeline.gallery.files import checksum
 from ridgeline.gallery.index import ClassIndex
+from ridgeline.gallery.template_file import TemplateFile, read_batches
 from ridgeline_schemas.manifest import SegmentEntry
 from ridgeline_schemas.patterns import PATTERNS, Pattern
 
 RECORDS_FILE = "records.parquet"
 TEMPLATES_FILE = "templates.arrow"
 CHECKSUMS_FILE = "checksums.json"
-FETCHED_WHOLE = 1000  # rows
 
 
 def index_file(pattern: Pattern) -> str:
@@ -67,7 +63,8 @@ class Segment:
     def records(self, *columns: str) -> pa.Table:
         """Read afresh: the named columns, or all."""
         with self._parquet(RECORDS_FILE) as file:
-            self._expect_rows(file.metadata.num_rows)
+            if file.metadata.num_rows != self.entry.rows:
+                raise ValueError(f"it has {file.metadata.num_rows} rows, not {self.entry.rows}")
             return file.read(columns or None, use_threads=False)
 
     @cached_property
@@ -115,24 +112,18 @@ class Segment:
         return sorted(row for row in rows if self.live[row])
 
     def template(self, row: int) -> bytes:
-        mapped, crc = self._template(row)
-        stored = mapped.to_pybytes()
-        if zlib.crc32(stored) != crc:
-            raise GalleryError(f"{self.folder / TEMPLATES_FILE} is damaged in row {row}")
-        return stored
+        if stored := self._templates.read(row):
+            return stored
+        raise GalleryError(f"{self.folder / TEMPLATES_FILE} is damaged in row {row}")
 
     def fetch_templates(self, rows: list[int]) -> None:
-        """Left to itself, the system reads one at a time, each with megabytes of its neighbours."""
-        if self.entry.rows > FETCHED_WHOLE and hasattr(os, "posix_fadvise"):
-            with self._reading(TEMPLATES_FILE) as path, path.open("rb", buffering=0) as file:
-                for mapped, _ in map(self._template, rows):
-                    start = mapped.address - self._templates[0]
-                    os.posix_fadvise(file.fileno(), start, mapped.size, os.POSIX_FADV_WILLNEED)
+        with self._reading(TEMPLATES_FILE):
+            self._templates.fetch(rows)
 
     def template_batches(self) -> Iterator[pa.RecordBatch]:
         """Every row with its CRC, read a batch at a time."""
         with self._reading(TEMPLATES_FILE) as path, pa.OSFile(str(path)) as file:
-            yield from self._batches(file)
+            yield from read_batches(file, self.entry.rows)
 
     def image(self, row: int) -> bytes | None:
         """As it was received. Filler has none."""
@@ -176,34 +167,10 @@ class Segment:
         order = np.argsort(self.subject_keys).astype(np.uint32)
         return order, self.subject_keys[order]
 
-    def _template(self, row: int) -> tuple[pa.Buffer, int]:
-        _, starts, batches = self._templates
-        number = bisect_right(starts, row) - 1
-        (data, offsets, crcs), place = batches[number], row - starts[number]
-        return data[offsets[place] : offsets[place + 1]], crcs[place]
-
     @cached_property
-    def _templates(self) -> tuple[int, list[int], list[tuple[pa.Buffer, np.ndarray, np.ndarray]]]:
-        """The address at which the file is mapped, its batches' first rows, and their bytes, offsets and CRCs."""
-        with self._reading(TEMPLATES_FILE) as path, pa.memory_map(str(path)) as mapped:
-            address = mapped.read_buffer(1).address
-            batches = []
-            for batch in self._batches(mapped):
-                _, offsets, data = batch["template"].buffers()
-                batches.append((data, np.frombuffer(offsets, np.int64), batch["crc32"].to_numpy()))
-        return address, [0, *accumulate(len(crcs) for *_, crcs in batches)], batches
-
-    def _batches(self, file: pa.NativeFile) -> Iterator[pa.RecordBatch]:
-        opened, rows = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False)), 0
-        for batch in map(opened.get_batch, range(opened.num_record_batches)):
-            batch.validate(full=True)
-            rows += len(batch)
-            yield batch
-        self._expect_rows(rows)
-
-    def _expect_rows(self, rows: int) -> None:
-        if rows != self.entry.rows:
-            raise ValueError(f"it has {rows} rows, not {self.entry.rows}")
+    def _templates(self) -> TemplateFile:
+        with self._reading(TEMPLATES_FILE) as path:
+            return TemplateFile(path, self.entry.rows)
 
     @contextmanager
     def _parquet(self, file: str) -> Iterator[pq.ParquetFile]:

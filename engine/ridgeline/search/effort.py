@@ -1,4 +1,4 @@
-"""What each effort level does at each size of gallery. docs/scale.md has the measurements behind these numbers."""
+"""What each effort level does at each size of gallery. docs/scale.md has what these numbers find and cost."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,11 +9,13 @@ from ridgeline.errors import RidgelineError
 from ridgeline_schemas.requests import Effort
 
 # Each table has (prints in the gallery, value); values between are interpolated on logarithmic scales.
-LISTS = ((500, 128), (10_000, 40), (1_000_000, 8))  # the most that one code scans
+LISTS = ((500, 96), (10_000, 40), (1_000_000, 8))  # the most that one code scans
 RADII = ((200, 0.38), (20_000, 0.34), (1_000_000, 0.3))  # as a share of a code's bits
 CODES = ((10_000, 250_000), (1_000_000, 900_000), (10**9, 9 * 10**8))  # to scan for one print, in all classes
 SHORTLISTS = ((1000, 24), (1_000_000, 12), (10**9, 120))
 LEVELS = {Effort.FAST: 0.3, Effort.NORMAL: 1, Effort.THOROUGH: 5}  # times the lists, the codes and the shortlist
+# Nearly every mate that the index loses is a fragment's. So a probe with fewer anchors than this gets more effort.
+FRAGMENT, MOST_FOR_A_FRAGMENT = 40, 4
 
 
 @dataclass(frozen=True)
@@ -24,16 +26,23 @@ class Plan:
     shortlist: int
 
 
-@lru_cache(64)
-def plan(effort: Effort | str, prints: int) -> Plan:
+def require_level(effort: Effort | str) -> None:
     if effort not in LEVELS:
         raise RidgelineError(f"effort must be one of {', '.join(Effort)}, not {effort!r}")
-    times = LEVELS[Effort(effort)]
-    shortlist = round(times * _at_size(SHORTLISTS, prints))
-    codes = times * _at_size(CODES, prints) if prints > CODES[0][0] else None
-    return Plan(max(round(times * _at_size(LISTS, prints)), 4), _at_size(RADII, prints), codes, shortlist)
 
 
+def plan(effort: Effort | str, prints: int, anchors: int) -> Plan:
+    """For a probe print with so many anchors."""
+    times = LEVELS[Effort(effort)] * min(max(FRAGMENT / anchors, 1) ** 2, MOST_FOR_A_FRAGMENT)
+    return Plan(
+        lists=max(round(times * _at_size(LISTS, prints)), 4),
+        radius=_at_size(RADII, prints),
+        codes=times * _at_size(CODES, prints) if prints > CODES[0][0] else None,
+        shortlist=round(times * _at_size(SHORTLISTS, prints)),
+    )
+
+
+@lru_cache(64)
 def _at_size(table: tuple[tuple[int, float], ...], prints: int) -> float:
     sizes, values = np.log(table).T
     return float(np.exp(np.interp(np.log(max(prints, 1)), sizes, values)))

@@ -20,7 +20,7 @@ from ridgeline.search.shortlist import Hits
 from ridgeline.spreading import batches
 from ridgeline.timing import Stopwatch
 from ridgeline_schemas.patterns import PATTERNS
-from ridgeline_schemas.requests import SearchOptions
+from ridgeline_schemas.requests import Effort, SearchOptions
 from ridgeline_schemas.results import Candidate, Identification, ProbePrint, Rejection, Searched, Status
 
 WITHOUT_INDEX = 32  # A gallery of so few prints is re-ranked whole.
@@ -63,7 +63,7 @@ def identify(
     without: Collection[Stored] = (),
 ) -> Identification:
     threshold = fusion.threshold(options.fpir, snapshot.manifest.fingers)
-    plan = effort.plan(options.effort, snapshot.manifest.prints)
+    effort.require_level(options.effort)
     if options.top < 1:
         raise RidgelineError(f"top must be at least 1, not {options.top}")
     if not extracted:
@@ -79,9 +79,9 @@ def identify(
     if options.exhaustive or snapshot.manifest.prints <= WITHOUT_INDEX:
         candidates = passes.every_print()
     else:
-        candidates = () if options.all_classes else passes.through_index(scanner, plan, everywhere=False)
+        candidates = () if options.all_classes else passes.through_index(scanner, options.effort, everywhere=False)
         if not (candidates and candidates[0].match):
-            candidates = passes.through_index(scanner, plan, everywhere=True)
+            candidates = passes.through_index(scanner, options.effort, everywhere=True)
     return Identification(
         probe=name,
         status=Status.MATCH if candidates and candidates[0].match else Status.NO_MATCH,
@@ -130,16 +130,15 @@ class _Passes:
         with self._stage("decide"):
             return self._scores.candidates(self._top)
 
-    def through_index(self, scanner: Scanner, plan: effort.Plan, everywhere: bool) -> tuple[Candidate, ...]:
+    def through_index(self, scanner: Scanner, level: Effort | str, everywhere: bool) -> tuple[Candidate, ...]:
         self._everywhere = everywhere
         with self._stage("index"):
             self._hits = self._hits or [
-                Hits(self._snapshot, scanner, plan, each.template, each.finger) for each in self._prints
+                Hits(self._snapshot, scanner, level, each.template, each.finger) for each in self._prints
             ]
             for hits, each in zip(self._hits, self._prints, strict=True):
                 hits.search(PATTERNS if everywhere else likely_classes(each.probabilities))
-            length = max(plan.shortlist, self._top)
-            shortlists = [hits.shortlist(length, everywhere, self._without) for hits in self._hits]
+            shortlists = [hits.shortlist(self._top, everywhere, self._without) for hits in self._hits]
         if not everywhere:
             # A mate nearly always leads. If none does, the wider pass will make a better list than this one.
             leaders = self._rerank([shortlist[:GLANCE] for shortlist in shortlists])

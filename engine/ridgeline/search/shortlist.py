@@ -14,10 +14,11 @@ import numpy as np
 from ridgeline.gallery.index import entry_field, entry_poses
 from ridgeline.gallery.snapshot import Snapshot, Stored
 from ridgeline.kernels import kernel
-from ridgeline.search.effort import Plan
+from ridgeline.search import effort
 from ridgeline.search.scan import Query, Scanner, nearest
 from ridgeline.template import Template
 from ridgeline_schemas.patterns import Pattern
+from ridgeline_schemas.requests import Effort
 
 SIZE_DISCOUNT = 0.8
 PRINTS_A_SUBJECT = 4  # so that one subject's many impressions cannot crowd out the rest
@@ -27,9 +28,11 @@ LONG_LIST_BITS = 3.0
 class Hits:
     """What one probe print has found in the classes searched so far."""
 
-    def __init__(self, snapshot: Snapshot, scanner: Scanner, plan: Plan, probe: Template, finger: int) -> None:
+    def __init__(self, snapshot: Snapshot, scanner: Scanner, level: Effort | str, probe: Template, finger: int) -> None:
         self._snapshot, self._scanner, self._anchors = snapshot, scanner, probe.anchors
         bits = snapshot.pipeline.bits(probe)
+        plan = effort.plan(level, snapshot.manifest.prints, len(bits))
+        self._length = plan.shortlist
         lists, distances = snapshot.pipeline.quantiser.nearest(bits, plan.lists)
         scans = np.arange(lists.size)
         if plan.codes:
@@ -49,13 +52,12 @@ class Hits:
             self.classes |= new
             self.scanned += scanned
 
-    def shortlist(self, length: int, any_finger: bool, without: Collection[Stored]) -> list[Stored]:
+    def shortlist(self, at_least: int, any_finger: bool, without: Collection[Stored]) -> list[Stored]:
         hits = self._found.compress(nearest(self._found, self._query, 0 if any_finger else self._query.finger), 1)
         code, distance, ids = hits.take(np.argsort(hits[2]), 1)
         weights = (self._query.radius - distance) ** 2
-        return self._best(
-            *_vote(entry_field(ids, "row"), code, weights, entry_poses(ids), self._anchors), length, without
-        )
+        rows, votes = _vote(entry_field(ids, "row"), code, weights, entry_poses(ids), self._anchors)
+        return self._best(rows, votes, max(self._length, at_least), without)
 
     def _best(self, rows: np.ndarray, votes: np.ndarray, length: int, without: Collection[Stored]) -> list[Stored]:
         snapshot, merits = self._snapshot, votes.astype(float)

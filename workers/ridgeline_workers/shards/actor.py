@@ -16,6 +16,8 @@ class Shard:
     def __init__(self, parent: Path) -> None:
         self._parent = parent
         self._segments: dict[str, Segment] = {}
+        none = np.empty(0, np.int64)
+        self.scan([], Query(np.empty((0, 0), np.uint8), none, none, 1, 0, frozenset()))  # This compiles its kernel.
 
     def alive(self) -> None:
         pass
