@@ -1,7 +1,7 @@
 """Filler: made-up templates without images, which pad a gallery for timing.
 
 Each has the minutiae and wave map of a generated print. Each of its codes is a new blend of two that the extractor
-made, so codes spread over the index's lists, and lie as near to a probe's, as extracted ones do.
+made, so codes fill the index's lists as unevenly as extracted ones do.
 """
 
 import hashlib

@@ -15,7 +15,7 @@ from ridgeline.logs import Row
 from ridgeline_bench import processes, throughput
 from ridgeline_bench.client import Client, Server, serving
 
-LOAD_SECONDS = 15
+LOAD_SECONDS = 12
 CLIENTS_A_CORE = 3
 IN_TURNS = 20  # searches one way, then the same the other way
 
@@ -35,6 +35,7 @@ def speeds(path: Path, prints: Sequence[PrintInput]) -> Iterator[Row]:
 
 def _medians(gallery: Gallery, client: Client, images: list[bytes]) -> Row:
     ways = {"in_process_ms": gallery.identify, "http_ms": partial(_search, client)}
+    gallery.identify(images[0], all_classes=True)
     times: dict[str, list[float]] = {name: [] for name in ways}
     for start in range(0, len(images), IN_TURNS):
         for name, search in ways.items():

@@ -30,9 +30,14 @@ class Children:
         self._all = weakref.WeakSet[_Child]()
         self._owner, self._closed = os.getpid(), False
 
-    def call(self, function: Callable[..., Result], *arguments: object, seconds: float | None = None) -> Result:
-        """Function, arguments and result are pickled. Raises what the function raises, or WorkerError."""
-        child = self._take()
+    def call(
+        self, function: Callable[..., Result], *arguments: object, seconds: float | None = None, in_turn: bool = False
+    ) -> Result:
+        """Function, arguments and result are pickled. Raises what the function raises, or WorkerError.
+
+        The child that worked last has the warmest caches, so it is asked, unless each is to be asked `in_turn`.
+        """
+        child = self._take(in_turn)
         try:
             raised, result = child.ask((function, arguments), seconds)
         except TimeoutError:
@@ -54,11 +59,11 @@ class Children:
         while self._idle:
             self._idle.pop().end()
 
-    def _take(self) -> "_Child":
+    def _take(self, in_turn: bool) -> "_Child":
         if self._owner != os.getpid():  # After a fork, they are still the parent's.
             self._idle, self._owner = deque(), os.getpid()
         with suppress(IndexError):
-            while (child := self._idle.popleft()).process.poll() is not None:
+            while (child := self._idle.popleft() if in_turn else self._idle.pop()).process.poll() is not None:
                 child.end()
             return child
         if self._closed:

@@ -69,6 +69,8 @@ def test_a_subject_is_enrolled_found_fetched_and_deleted(client, path, fingers, 
     assert [client.get(url).status_code, client.delete(url).status_code] == [404, 404]
     if subject == "0007":
         eventually(lambda: not on_disk(path, first))
+        mappings = [each.memory_maps for each in client.server.descendants()]
+        eventually(lambda: not any("faiss (deleted)" in each.path for read in mappings for each in read()))
 
 
 def test_small_segments_merge_and_a_second_id_is_found(client, upload, eventually):

@@ -2,9 +2,11 @@
 
 import fcntl
 import hashlib
+import mmap
 import os
+from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import xxhash
 
@@ -32,9 +34,20 @@ def replace_file(path: Path, content: bytes) -> None:
 
 def checksum(path: Path, like: str = "") -> str:
     """By the method that gave `like`."""
-    method = hashlib.sha256 if len(like) == _SHA256_DIGITS else xxhash.xxh3_128
     with path.open("rb") as file:
-        return hashlib.file_digest(file, method).hexdigest()
+        return hashlib.file_digest(file, _method(like)).hexdigest()
+
+
+def mapped_checksum(path: Path, like: str) -> str:
+    """For a file that is about to be searched. Read so, it stays in memory in large pages, which scan faster."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
+        with suppress(AttributeError, OSError):  # Only Linux has them, and not every build of it.
+            mapped.madvise(mmap.MADV_HUGEPAGE)
+        return _method(like)(mapped).hexdigest()
+
+
+def _method(like: str) -> Any:
+    return hashlib.sha256 if len(like) == _SHA256_DIGITS else xxhash.xxh3_128
 
 
 def try_lock(file: BinaryIO, shared: bool = False) -> bool:

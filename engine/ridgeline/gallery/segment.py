@@ -3,7 +3,7 @@
 import copy
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, reduce
 from pathlib import Path
@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ridgeline.errors import GalleryError
-from ridgeline.gallery.files import checksum
+from ridgeline.gallery.files import checksum, mapped_checksum
 from ridgeline.gallery.index import ClassIndex
 from ridgeline.gallery.template_file import TemplateFile, read_batches
 from ridgeline_schemas.manifest import SegmentEntry
@@ -143,7 +143,7 @@ class Segment:
         return self._indexes[pattern]
 
     def open_index(self, pattern: Pattern) -> ClassIndex:
-        self.verify(index_file(pattern))
+        self.verify(index_file(pattern), mapped_checksum)
         with self._reading(index_file(pattern)) as path:
             return ClassIndex(path)
 
@@ -151,10 +151,10 @@ class Segment:
         with self._reading(CHECKSUMS_FILE) as path:
             return dict(json.loads(path.read_bytes()))
 
-    def verify(self, file: str) -> None:
+    def verify(self, file: str, measure: Callable[[Path, str], str] = checksum) -> None:
         expected = self.checksums().get(file, "")
         with self._reading(file) as path:
-            if checksum(path, like=expected) != expected:
+            if measure(path, expected) != expected:
                 raise ValueError("its checksum is wrong")
 
     def path(self, file: str) -> Path:

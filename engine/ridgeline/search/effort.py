@@ -11,7 +11,7 @@ from ridgeline_schemas.requests import Effort
 # Each table has (prints in the gallery, value); values between are interpolated on logarithmic scales.
 LISTS = ((500, 96), (10_000, 40), (1_000_000, 8))  # the most that one code scans
 RADII = ((200, 0.38), (20_000, 0.34), (1_000_000, 0.3))  # as a share of a code's bits
-CODES = ((10_000, 250_000), (1_000_000, 900_000), (10**9, 9 * 10**8))  # to scan for one print, in all classes
+CODES = ((10_000, 250_000), (1_000_000, 800_000), (10**9, 8 * 10**8))  # to scan for one print, in all classes
 SHORTLISTS = ((1000, 24), (1_000_000, 12), (10**9, 120))
 LEVELS = {Effort.FAST: 0.3, Effort.NORMAL: 1, Effort.THOROUGH: 5}  # times the lists, the codes and the shortlist
 # Nearly every mate that the index loses is a fragment's. So a probe with fewer anchors than this gets more effort.

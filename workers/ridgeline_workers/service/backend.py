@@ -96,6 +96,8 @@ class Backend:
         if purge or manifest != self._tidy:
             files_left = self._keeper.call(_run, "keep_up", self._view, purge)
             self._tidy = None if files_left else manifest
+            for _ in range(self.workers):
+                self._threads.submit(self._children.call, _run, "let_go", self._view, in_turn=True).result()
         if purge:
             self._next_purge = started + max(PURGE_SECONDS, (time.monotonic() - started) / PURGE_SHARE)
 

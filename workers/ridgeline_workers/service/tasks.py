@@ -84,6 +84,12 @@ def keep_up(view: GalleryView, purge: bool) -> bool:
     return bool(sweep(view.folder))
 
 
+def let_go(view: GalleryView) -> None:
+    """An idle worker's mappings would keep removed files on the disk."""
+    with view.latest():
+        pass
+
+
 def _stored(snapshot: Snapshot, subject: str, print_id: str) -> Stored:
     for stored in subjects.enrolled(snapshot, subject):
         if stored.value("print_id").hex() == print_id:
