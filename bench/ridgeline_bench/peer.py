@@ -14,6 +14,7 @@ from ridgeline.inputs.prints import PrintInput
 from ridgeline.logs import Row
 from ridgeline.model import Model
 from ridgeline.pipeline import Features, pipeline_for
+from ridgeline.processors import pin
 from ridgeline_bench import sets
 
 GENERATED_FINGERS = 200
@@ -34,6 +35,7 @@ def nbis_extractor() -> Callable[[bytes], Any]:
 def extraction_speed(data: Path, model: Model) -> Iterator[Row]:
     """Both get the same PNG bytes, in turns, on one core. Decoding is part of the time."""
     nbis, pipeline = nbis_extractor(), pipeline_for(model)
+    pin(1)
     for name in sets.MEASURE:
         prints = [
             PrintInput("", encode(decode(each.read()).pixels), "", dpi=each.dpi) for each in sets.open_set(data, name)

@@ -18,6 +18,7 @@ import psutil
 
 from ridgeline.children import Children
 from ridgeline.errors import RidgelineError
+from ridgeline.processors import pin
 from ridgeline_workers.cli.application import COULD_NOT_RUN
 
 Result = TypeVar("Result")
@@ -72,10 +73,6 @@ def on_one_core(function: Callable[..., Result], *arguments: object) -> Result:
     with closing(Children("the measuring process")) as child:
         child.call(pin, 1)
         return child.call(function, *arguments)
-
-
-def pin(cores: int | None) -> None:
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0), reverse=True)[:cores])
 
 
 def clone(gallery: Path, copy: Path) -> Path:

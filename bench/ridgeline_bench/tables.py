@@ -69,7 +69,7 @@ QUERIES = {
         FROM {latest("soaks", "prints")}""",
     "timings": f"""
         SELECT interface AS Interface, '`' || what || '`' AS Call, input AS Input,
-            if(interface = 'command' OR seconds >= 1, printf('%.2f s', seconds), printf('%.1f ms', 1000 * seconds))
+            if(interface = 'command' OR seconds >= 1, printf('%.2f s', seconds), printf('%.3g ms', 1000 * seconds))
                 AS Time
         FROM {latest("timings", "interface")} ORDER BY number""",
     "dedups": f"""

@@ -11,6 +11,9 @@ from ridgeline.inputs.images import encode
 
 
 def test_delete_compact_check_dedup_and_migrate(command, copied, labelled):
+    assert [(each["dpi"], each["dpi_from"]) for each in command("info", copied, "007", "--json").lines] == [
+        (500, "ridges")
+    ]
     deleted = command("delete", copied, "007", "7", "--json")
     assert (deleted.status, deleted.lines) == (1, [{"subject": "007", "deleted": 1}, {"subject": "7", "deleted": 0}])
     assert command("compact", copied, "--json").lines == [

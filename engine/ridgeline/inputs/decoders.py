@@ -23,7 +23,9 @@ def decode(data: bytes) -> tuple[bytes, tuple[int, int], float | None]:
         known = LEAST_DPI <= across <= MOST_DPI and LEAST_DPI <= down <= MOST_DPI
         grey = _grey(image)
         if known and abs(across / down - 1) > 0.01:
-            grey = grey.resize((grey.width, max(round(grey.height * across / down), 1)))
+            size = grey.width, max(round(grey.height * across / down), 1)
+            require_few_pixels(*size)
+            grey = grey.resize(size)
         ImageOps.exif_transpose(grey, in_place=True)
         return grey.tobytes(), (grey.height, grey.width), across if known else None
     except UnreadableError:
@@ -36,10 +38,14 @@ def decode(data: bytes) -> tuple[bytes, tuple[int, int], float | None]:
         raise UnreadableError(f"the image is damaged: {error}") from None
 
 
+def require_few_pixels(width: int, height: int) -> None:
+    if width * height > MOST_PIXELS:
+        raise UnreadableError(f"{width} x {height} is more than {MOST_PIXELS:,} pixels")
+
+
 def _load(data: bytes) -> Image.Image:
     image = Image.open(io.BytesIO(data), formats=FORMATS)
-    if image.width * image.height > MOST_PIXELS:
-        raise UnreadableError(f"{image.width} x {image.height} is more than {MOST_PIXELS:,} pixels")
+    require_few_pixels(*image.size)
     if image.format == "TIFF" and getattr(image, "is_animated", False):
         raise UnreadableError("the TIFF has several pages; save each print as a file of its own")
     if image.format != "WSQ":

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from ridgeline_workers.cli import options, output
 from ridgeline_workers.cli.application import finish
@@ -67,6 +67,18 @@ def rejections(
         output.records(rows, as_json)
 
 
-def info(gallery: options.GalleryPath, as_json: options.Json = False) -> None:
+def info(
+    gallery: options.GalleryPath,
+    subject: Annotated[str | None, Argument(metavar="[SUBJECT]", help="List this subject's prints instead.")] = None,
+    as_json: options.Json = False,
+) -> None:
     """Say what a gallery holds."""
-    output.record(asdict(options.folder(gallery).info()), as_json)
+    if subject is None:
+        output.record(asdict(options.folder(gallery).info()), as_json)
+        return
+    from ridgeline.gallery import subjects
+
+    with options.view(gallery).latest() as snapshot:
+        output.records(
+            [vars(subjects.describe(each)) for each in subjects.enrolled(snapshot, subject.strip())], as_json
+        )

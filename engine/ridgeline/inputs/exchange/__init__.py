@@ -37,15 +37,10 @@ def lone_print(given: PrintInput) -> PrintInput:
     prints = unpack(given)
     if len(prints) == 1:
         return prints[0]
-    if sound := [each for each in prints if not each.fault]:
-        return replace(
-            given,
-            fault=UnreadableError(
-                f"it has {len(prints)} records, {len(sound)} of them of single "
-                "fingers, where one print is expected; ingest or identify it, or name a finger"
-            ),
-        )
-    return replace(given, fault=UnusableError("; ".join(str(each.fault) for each in prints)))
+    if all(each.fault for each in prints):
+        return replace(given, fault=UnusableError("; ".join(str(each.fault) for each in prints)))
+    several = f"it has {len(prints)} records where one print is expected; `ingest` and `identify` take such files"
+    return replace(given, fault=UnreadableError(several))
 
 
 def _print(given: PrintInput, record: Record) -> PrintInput:

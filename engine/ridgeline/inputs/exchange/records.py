@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ridgeline.errors import UnreadableError, UnusableError
-from ridgeline.inputs.decoders import LEAST_DPI, MOST_DPI, MOST_PIXELS
+from ridgeline.inputs.decoders import LEAST_DPI, MOST_DPI, require_few_pixels
 from ridgeline.inputs.positions import SINGLE_FINGERS, describe
 
 MOST_RECORDS = 1000
@@ -45,9 +45,8 @@ class Record:
         if not self.raw:
             return self.data
         width, height, bits = self.raw
-        if width * height > MOST_PIXELS:
-            raise UnreadableError(f"{width} x {height} is more than {MOST_PIXELS:,} pixels")
-        if not (width and height and 1 <= bits <= 16):
+        require_few_pixels(width, height)
+        if not (width > 0 and height > 0 and 1 <= bits <= 16):
             raise UnreadableError(f"uncompressed images of {width} x {height} pixels of {bits} bits are not read")
         data, size = self.data, 1 if bits <= 8 else 2
         if len(data) == -(-width * height * bits // 8) and bits % 8:
