@@ -48,6 +48,7 @@ def report(results: Results, folder: Path) -> dict[str, list[Row]]:
     for axes, ((title, across, up), sql) in zip(figure.subplots(1, len(_PANELS)), _PANELS.items(), strict=True):
         _draw(axes, results.query(sql))
         axes.set(title=title, xlabel=across, ylabel=up, xscale="log" if "prints" in across else "linear")
+        axes.set_ylim(bottom=None if "%" in up else 0)
     figure.savefig(folder / PLOT, dpi=90)
     return tables
 

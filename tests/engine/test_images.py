@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import ridgeline
 from ridgeline import Gallery
 from ridgeline.inputs import decoders, images, prints
 
@@ -115,3 +116,7 @@ def test_damaged_wsq_files_never_take_the_caller_down(fingers, gallery):
         damaged[rng.integers(2, 900, 3)] = rng.integers(256, size=3)
         statuses.add(gallery.identify(damaged.tobytes()).status)
     assert "unreadable" in statuses and gallery.identify(sound).subject == "003"
+
+
+def test_fine_ridges_are_not_taken_for_a_wrong_resolution(real_data):
+    assert all(ridgeline.classify(path).pattern for path in (real_data / "double-loops").iterdir())

@@ -13,7 +13,10 @@ import pytest
 import yaml
 
 from ridgeline import Gallery
+from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.inputs.images import encode
+from ridgeline.search import effort
+from ridgeline_bench import filler
 from ridgeline_schemas.manifest import SegmentEntry
 from ridgeline_workers.shards.placement import place
 
@@ -73,8 +76,11 @@ def test_ingest_and_dedup_run_on_the_cluster(cluster, command, labelled, fingers
 
 
 def test_shards_answer_as_one_process_does_even_while_nodes_die(
-    cluster, serving, unmerged, labelled, fingers, tmp_path, eventually
+    cluster, serving, unmerged, labelled, fingers, tmp_path, eventually, monkeypatch
 ):
+    monkeypatch.setattr(filler, "DONORS", 60)
+    GalleryFolder(tmp_path / "gallery").create(None)
+    sum(filler.fill(GalleryFolder(tmp_path / "gallery"), effort.CODES[0][0], 0))  # so that scans have a budget
     gallery = unmerged(tmp_path / "gallery", labelled / "enrol.csv", 8)
     images = [encode(image) for _, image in fingers[44:56]]
     found = [gallery.identify(image) for image in images]

@@ -20,6 +20,7 @@ from ridgeline.inputs.prints import PrintInput
 LEAST_SIDE, MOST_SIDE = 48, 4000  # pixels at 500 dpi
 EDITORS_DPI = 360  # Image editors write up to this whatever the image is, so such a header needs the ridges' support.
 USUAL_PERIODS = (6.3, 11.3)  # pixels at 500 dpi; outside these, the image is read at the other resolution too
+FINEST_PERIOD = 6  # the lower limit if the other resolution is a rare one, so that fine ridges are not refused
 # The other resolution wins if the ridges are as clear there, over enough area, and this far apart. The widest real
 # ridges reach 6.6 at half size, so less than that counts only in an image too large for one finger at 500 dpi.
 CONVINCING_PERIODS, CONVINCING_AREA = (6.7, 12.3), 50
@@ -62,8 +63,10 @@ def read_to_scale(reader: RidgeReader, image: Decoded, given: PrintInput) -> tup
     claimed, stated = claimed_resolution(image, given), given.dpi or given.container_dpi
     pixels = to_500_dpi(image.pixels, claimed.dpi)
     reading = reader(pixels)
-    for factor in _factors_to_try(pixels, reading):
-        by_header = image.dpi if factor < 1 and claimed.origin == "ridges" else None
+    doubted_header = image.dpi if claimed.origin == "ridges" else None
+    least = USUAL_PERIODS[0] if doubted_header or claimed.dpi > 1.5 * DPI else FINEST_PERIOD
+    for factor in _factors_to_try(pixels, reading, least):
+        by_header = doubted_header if factor < 1 else None
         dpi = round(by_header or claimed.dpi * factor)
         other = _read_if_better(reader, image, dpi, reading, dpi / claimed.dpi, lenient=not stated)
         if other and by_header:
@@ -78,10 +81,9 @@ def read_to_scale(reader: RidgeReader, image: Decoded, given: PrintInput) -> tup
     return reading, claimed
 
 
-def _factors_to_try(pixels: np.ndarray, reading: Reading) -> Iterator[float]:
-    least, most = USUAL_PERIODS
+def _factors_to_try(pixels: np.ndarray, reading: Reading, least: float) -> Iterator[float]:
     rough = _rough_period(pixels) or least
-    if rough > most:  # The reading's own period does not show wide ridges: the network finds others between them.
+    if rough > USUAL_PERIODS[1]:  # The reading's period hides wide ridges: the network finds others between them.
         yield 2
     if not reading.usable or min(rough, reading.period) < least:
         yield 0.5

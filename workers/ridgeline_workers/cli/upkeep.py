@@ -1,12 +1,12 @@
 """Commands that keep a gallery in order: dedup, delete, compact, check and migrate."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 from typer import Argument, Option
 
 from ridgeline.errors import RidgelineError
 from ridgeline_schemas.requests import DEFAULT_FALSE_PAIRS, Effort
+from ridgeline_schemas.results import MigrationReport
 from ridgeline_workers.cli import options, output
 from ridgeline_workers.cli.application import finish
 
@@ -106,7 +106,6 @@ def migrate(
     from ridgeline.gallery.enrolment import SEGMENT_ROWS
     from ridgeline.logs import RunLog
     from ridgeline.model import Model
-    from ridgeline_schemas.results import MigrationReport
     from ridgeline_workers import cluster
 
     view = options.view(gallery)
@@ -116,7 +115,7 @@ def migrate(
         migration.abandon(folder)
     if abandon or not (again or migration.is_due(folder, chosen)):
         output.note(f"{gallery} stays in format {manifest.format}, with the model {folder.info().model}")
-        output.record(asdict(MigrationReport(False, folder.info().model, manifest.prints, 0)), as_json)
+        _show_migration(MigrationReport(False, folder.info().model, manifest.prints, 0), as_json)
         return
     with (
         RunLog(folder.logs, "migrate", [gallery], chosen.digest) as log,
@@ -127,10 +126,14 @@ def migrate(
         report = migration.migrate(view, chosen, drop_unusable, pool.map, share, advance)
         log.append("rejections", map(vars, report.rejections))
     output.note_rejections(report.rejections, "the gallery's logs: --query 'FROM rejections'")
-    output.record(vars(report) | ({} if as_json else {"rejections": len(report.rejections)}), as_json)
+    _show_migration(report, as_json)
     if not report.migrated:
         raise RidgelineError(
             f"{len(report.rejections)} prints could not be extracted again, so the gallery is unchanged; "
             "delete or replace them and migrate again, or accept their loss with --drop-unusable"
         )
     finish(report.rejections)
+
+
+def _show_migration(report: MigrationReport, as_json: bool) -> None:
+    output.record(vars(report) | ({} if as_json else {"rejections": len(report.rejections)}), as_json)
