@@ -78,7 +78,7 @@ def unmerged():
 @pytest.fixture
 def copied(gallery_path, tmp_path):
     """The path of a copy of that gallery, which a test may change."""
-    return shutil.copytree(gallery_path, tmp_path / "copy")
+    return shutil.copytree(gallery_path, tmp_path / "copy", ignore=shutil.ignore_patterns("logs"))
 
 
 @pytest.fixture(scope="session")

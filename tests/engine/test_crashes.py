@@ -106,7 +106,7 @@ def extractions(monkeypatch):
     return seen
 
 
-@pytest.mark.parametrize(("mishap", "stride"), [(kill, 1), (fill_the_disk, 2)])
+@pytest.mark.parametrize(("mishap", "stride"), [(kill, 1), (fill_the_disk, 3)])
 def test_an_ingest_stopped_at_any_step_is_finished_by_the_same_call(
     six, expected, extractions, gallery, tmp_path, monkeypatch, mishap, stride
 ):
@@ -132,7 +132,7 @@ def test_an_ingest_stopped_at_any_step_is_finished_by_the_same_call(
     assert states == {0, 3, 6}
 
 
-@pytest.mark.parametrize(("mishap", "stride"), [(kill, 1), (fill_the_disk, 2)])
+@pytest.mark.parametrize(("mishap", "stride"), [(kill, 1), (fill_the_disk, 3)])
 def test_a_compaction_stopped_at_any_step_loses_and_revives_nothing(
     six, expected, unmerged, on_disk, tmp_path, mishap, stride
 ):

@@ -22,7 +22,9 @@ SEARCH_ONLY = {"Authorization": "Bearer search-token"}
 
 @pytest.fixture(scope="module")
 def path(gallery_path, tmp_path_factory):
-    return shutil.copytree(gallery_path, tmp_path_factory.mktemp("served") / "gallery")
+    return shutil.copytree(
+        gallery_path, tmp_path_factory.mktemp("served") / "gallery", ignore=shutil.ignore_patterns("logs")
+    )
 
 
 @pytest.fixture(scope="module")

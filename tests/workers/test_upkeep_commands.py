@@ -94,7 +94,6 @@ def test_an_ingest_outlives_a_worker_and_is_finished_after_its_driver_dies(runni
 
 
 def test_a_search_that_cannot_be_logged_is_still_answered(command, copied, labelled):
-    shutil.rmtree(copied / "logs", ignore_errors=True)
     (copied / "logs").touch()
     ran = command("identify", copied, labelled / "004_2.png")
     assert ran.status == 0 and "004 " in ran.out and ran.err.count("not logged") == 1

@@ -41,9 +41,8 @@ def wear(rng: np.random.Generator, ink: np.ndarray, contact: np.ndarray, hardshi
     if rng.random() < 0.4:
         smear = patches(rng.uniform(-0.7, 0.1)) * min(1.2 * hardship, 0.93)
         ink = ink + smear * (blur(ink, 4) * rng.uniform(0.2, 1.6) - ink)
-    if (
-        rng.random() < 0.08
-    ):  # A thermal sensor: valleys are lighter than the background, and ridges look lit from one side.
+    if rng.random() < 0.08:
+        # A thermal sensor: valleys are lighter than the background, and ridges look lit from one side.
         slope = ink - np.roll(ink, 2, int(rng.integers(2)))
         ink = ink - contact * rng.uniform(0.1, 0.5) + slope * rng.normal(0, 0.3)
     return ink

@@ -14,9 +14,8 @@ from ridgeline_schemas.model import CalibrationSpec
 LEAST_PAIRS = 500
 TAIL_PAIRS = 30  # The table follows the data for as long as this many pairs lie above.
 TAIL_SHARES = (0.01, 0.003, 0.001, 0.0003)
-MARGIN = (
-    1.2  # Past the data, the tail is taken to be this much longer than it looks: to err that way only costs misses.
-)
+# Past the data, the tail is taken to be this much longer than it looks: to err that way only costs misses.
+MARGIN = 1.2
 CAUTION = 1.0  # decibels off each score, since people outside a calibration reach a little higher than those in it
 STEPS = 400
 

@@ -71,9 +71,8 @@ def mishandle(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
         return cv2.imdecode(cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, int(rng.uniform(10, 50))))[1], 0)
     if luck < 0.15:
         hit = rng.random(image.shape) < rng.uniform(0.05, 0.7)
-        return np.clip(image + hit * rng.normal(0, rng.uniform(0.5, 1.6) * image.std(), image.shape), 0, 255).astype(
-            "u1"
-        )
+        noisy = image + hit * rng.normal(0, rng.uniform(0.5, 1.6) * image.std(), image.shape)
+        return np.clip(noisy, 0, 255).astype(np.uint8)
     return image
 
 
