@@ -103,6 +103,7 @@ def test_bad_input_gets_a_4xx_that_names_the_cause(client, upload, labelled, fin
     one = upload("001_2")
     for url, options, cause in [
         ("/v1/identify", {}, "image"),
+        ("/v1/identify", {"content": one[0][1][1], "headers": {"Content-Type": "image/png"}}, "multipart"),
         ("/v1/identify", {"data": {"image": str(labelled / "001_2.png")}}, "image"),
         ("/v1/identify", {"files": {"image": b"text"}}, "not an image"),
         ("/v1/identify", {"files": {"image": encode(0 * fingers[0][0])}}, "blank"),

@@ -2,6 +2,7 @@
 
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -83,13 +84,17 @@ def application(backend: Backend, rules: Rules, samples: Path | None = None) -> 
 
 async def _problem(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
-        status, detail = (
-            422,
-            "; ".join(f"{'.'.join(map(str, each['loc'][1:2]))}: {each['msg']}" for each in error.errors()),
-        )
+        status, detail = 422, _describe(error.errors()[0])
     else:
         status, detail = next(code for kind, code in _STATUSES.items() if isinstance(error, kind)), str(error)
     return Response(to_json(Problem(detail)), status, media_type="application/json")
+
+
+def _describe(fault: dict[str, Any]) -> str:
+    """A body that is no form is read as one with nonsense for names, so only the first fault is worth telling."""
+    field = "".join(map(str, fault["loc"][1:2]))[:60]
+    hint = "; upload each image as a multipart/form-data part named 'image'" if field in ("", "image") else ""
+    return f"{field or 'body'}: {fault['msg']}{hint}"
 
 
 async def _wrong_method(request: Request, error: Exception) -> Response:
