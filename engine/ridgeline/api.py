@@ -51,7 +51,7 @@ class Gallery:
 
     def enrol(self, subject: str, image: Image, finger: Finger = 0, dpi: float | None = None) -> bool:
         """Returns False if this very print was enrolled already. Raises UnreadableError or UnusableError."""
-        given = replace(lone_print(_given(image, finger, dpi)), subject=parse_subject(subject), named_from=None)
+        given = replace(lone_print(_given(image, finger, dpi)), subject=parse_subject(subject))
         self._folder.create(self._model)
         report = enrolment.combined(enrolment.enrol(self._view, [[given]]))
         for refused in report.rejections:

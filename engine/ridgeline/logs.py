@@ -134,10 +134,7 @@ class Logs:
 
     def query(self, sql: str, parameters: Mapping[str, Any] | Sequence[Any] = ()) -> list[Row]:
         try:
-            return (
-                []
-                if (result := self._database.sql(sql, params=parameters or None)) is None
-                else result.to_arrow_table().to_pylist()
-            )
+            result = self._database.sql(sql, params=parameters or None)
+            return [] if result is None else result.to_arrow_table().to_pylist()
         except self._errors as error:
             raise RidgelineError(f"the query failed: {error}") from None

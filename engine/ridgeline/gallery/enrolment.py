@@ -27,11 +27,11 @@ def prepare(view: GalleryView, workspace: Path, prints: Iterable[PrintInput]) ->
     for batch in batches(prints, LOOK_UP_ROWS):
         with view.latest() as snapshot:
             known = itertools.chain(*snapshot.prints_of(given.subject for given in batch).values())
-            enrolled_at = {stored.value("print_id"): stored.value("dpi") for stored in known}
+            known_dpi = {stored.value("print_id"): stored.value("dpi") for stored in known}
         identities, new = [], []
         for given in batch:
             identity = b"" if given.fault else print_id(given.subject, given.finger, given.read())
-            if identity in enrolled_at and given.dpi in (None, enrolled_at[identity]):
+            if identity in known_dpi and given.dpi in (None, known_dpi[identity]):
                 already += 1
             else:
                 identities.append(identity)

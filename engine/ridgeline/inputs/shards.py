@@ -40,13 +40,8 @@ class ParquetRows:
         if "image" in places and pa.types.is_struct(kind := schema.types[places["image"]]):
             inner = {ours: f"{columns['image']}.{name}" for ours, name in _IN_STRUCT.items() if name in kind.names}
             columns = inner | {ours: theirs for ours, theirs in columns.items() if ours != "image"}
-        if (
-            missing := "image"
-            if "image" not in columns
-            else None
-            if columns.keys() & {"subject", "path"}
-            else "subject"
-        ):
+        if "image" not in columns or not columns.keys() & {"subject", "path"}:
+            missing = "subject" if "image" in columns else "image"
             raise RidgelineError(
                 f"{path} has no '{missing}' column; its columns are {', '.join(schema.names)}, "
                 f"and --column {missing}=NAME picks one"

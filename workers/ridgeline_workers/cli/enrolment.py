@@ -57,9 +57,8 @@ def rejections(
 ) -> None:
     """List the rows that ingests rejected and that have not been enrolled since."""
     from ridgeline.gallery.rejections import outstanding
-    from ridgeline.gallery.snapshot import GalleryView
 
-    rows = outstanding(GalleryView(options.folder(gallery)))
+    rows = outstanding(options.view(gallery))
     if csv:
         output.write_csv(csv, ("source", "subject", "status", "reason", "run"), rows)
         output.record({"rejected": len(rows), "file": str(csv)}, as_json)
