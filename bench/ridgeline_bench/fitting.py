@@ -1,7 +1,6 @@
 """Rebuilding the shipped model."""
 
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +30,7 @@ def fit_default(folder: Path, data: Path, effort: float, seed: int) -> Model:
         steps.fit_codes(spec.order)
     if not (folder / recipe.CLASSIFIER).exists():
         steps.fit_classifier(spec.classifier, Settings())
-    return calibrated(Model(folder, spec), data).saved()
+    return calibrated(Model(folder, Model.find().stored), data).saved()
 
 
 def fit_papers(folder: Path, data: Path, effort: float, seed: int) -> Model:
@@ -41,9 +40,9 @@ def fit_papers(folder: Path, data: Path, effort: float, seed: int) -> Model:
     shutil.copyfile(model.folder / model.spec.ridges, folder / model.spec.ridges)
     recipe.Recipe(folder, [], effort, seed).fit_classifier(model.spec.classifier, Settings(seed=seed))
     np.save(folder / model.spec.centroids, np.zeros((1, (SIDE // BLOCK) ** 2 * RANKS // 8), np.uint8))  # a single list
-    return calibrated(Model(folder, model.spec), data).saved()
+    return calibrated(Model(folder, model.stored), data).saved()
 
 
 def calibrated(model: Model, data: Path) -> Model:
     calibration = fit_calibration([each.impostors for each in strangers_of(model, data)])
-    return replace(model, spec=replace(model.spec, calibration=calibration))
+    return model.changed(calibration=calibration)

@@ -21,3 +21,4 @@ class ModelSpec:
     order: float  # of the Minkowski distance
     centroids: str  # of the inverted index
     calibration: CalibrationSpec
+    algorithm: int = 1  # see ridgeline.model.ALGORITHM

@@ -1,5 +1,4 @@
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -18,8 +17,7 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 @pytest.fixture(scope="module")
 def other_model(tmp_path_factory):
-    copy = Model.find().copy_files(tmp_path_factory.mktemp("model"))
-    return Model(copy.folder, replace(copy.spec, name="other", order=2)).saved()
+    return Model.find().copy_files(tmp_path_factory.mktemp("model")).changed(name="other", order=2).saved()
 
 
 def migrate(path, model, drop_unusable=False, **options):

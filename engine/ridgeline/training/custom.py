@@ -1,6 +1,6 @@
 """`ridgeline train`: a user's model, made by fitting parts of another again."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ridgeline import classifiers
 from ridgeline.classifiers.centred import Settings
@@ -34,21 +34,19 @@ class Plan:
 
 def train(plan: Plan, steps: recipe.Recipe) -> Model:
     """The recipe's folder becomes a model only when the last step is done."""
-    folder, spec = steps.folder, replace(plan.base.spec, name=steps.folder.name, order=plan.order)
-    plan.base.copy_files(folder)
+    model = plan.base.copy_files(steps.folder).changed(name=steps.folder.name, order=plan.order)
     if "ridges" in plan.parts:
         steps.fit_ridges()
     if "classifier" in plan.parts:
-        spec = replace(
-            spec, classifier=plan.classifier, classifier_files=[steps.fit_classifier(plan.classifier, plan.settings)]
-        )
+        fitted = steps.fit_classifier(plan.classifier, plan.settings)
+        model = model.changed(classifier=plan.classifier, classifier_files=[fitted])
     if "codes" in plan.parts:
-        steps.fit_codes(spec.order)
-        spec = replace(spec, matcher="minutiae", matcher_files=list(recipe.MATCHER), centroids=recipe.CENTROIDS)
+        steps.fit_codes(plan.order)
+        model = model.changed(matcher="minutiae", matcher_files=recipe.MATCHER, centroids=recipe.CENTROIDS)
     if plan.parts != {"classifier"} or plan.order != plan.base.spec.order:
         if len({each.finger for each in steps.real}) >= LEAST_REAL_FINGERS:
             prints = [(each.image, each.finger) for each in steps.real]
         else:
             prints = generated_prints(max(round(1500 * steps.effort**0.5), 60), steps.seed)
-        spec = replace(spec, calibration=fit_calibration([compare_strangers(Pipeline(Model(folder, spec)), prints)]))
-    return Model(folder, spec).saved()
+        model = model.changed(calibration=fit_calibration([compare_strangers(Pipeline(model), prints)]))
+    return model.saved()
