@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f deploy/Dockerfile -t ridgeline:0.1.0 .
+# From the repository's root: docker build -f deploy/Dockerfile -t ridgeline:0.2.0 .
 FROM python:3.11-slim-bookworm
 
 COPY . /source

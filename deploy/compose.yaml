@@ -2,7 +2,7 @@
 name: ridgeline
 
 x-node: &node
-  image: ridgeline:0.1.0
+  image: ridgeline:0.2.0
   build:
     context: ..
     dockerfile: deploy/Dockerfile

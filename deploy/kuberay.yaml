@@ -28,7 +28,7 @@ spec:
         securityContext: {runAsNonRoot: true}
         containers:
           - name: head
-            image: ridgeline:0.1.0
+            image: ridgeline:0.2.0
             command: [ridgeline]
             args: [node, --host, $(POD_IP), --cpus, "0"]
             env:
@@ -61,7 +61,7 @@ spec:
                 matchLabels: {ray.io/group: shards}
           containers:
             - name: worker
-              image: ridgeline:0.1.0
+              image: ridgeline:0.2.0
               command: [ridgeline]
               args: [node, --join, "ridgeline-head-svc:6379", --cpus, "4"]
               env:
@@ -93,7 +93,7 @@ spec:
       securityContext: {runAsNonRoot: true, fsGroup: 1000, fsGroupChangePolicy: OnRootMismatch}
       containers:
         - name: service
-          image: ridgeline:0.1.0
+          image: ridgeline:0.2.0
           command: [ridgeline]
           args: [serve, /data/gallery, --create, --host, 0.0.0.0, --workers, "4", --ray-address, "ridgeline-head-svc:6379"]
           env:

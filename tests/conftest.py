@@ -10,13 +10,15 @@ import numpy as np
 import pytest
 
 import ridgeline
-from ridgeline.gallery.commits import commit
+from ridgeline.gallery.commits import Prepared, commit
+from ridgeline.gallery.draft import Draft, print_id
 from ridgeline.gallery.enrolment import prepare
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.snapshot import GalleryView
 from ridgeline.generator.impression import touch
 from ridgeline.generator.skin import grow_skin
 from ridgeline.inputs.images import encode
+from ridgeline.inputs.prints import PrintInput
 from ridgeline.inputs.sources import Sources
 from ridgeline.model import Model
 from ridgeline.pipeline import pipeline_for
@@ -70,6 +72,40 @@ def unmerged():
         with view.folder.workspace() as workspace:
             for share in Sources.open([source]).split(rows):
                 commit(view, prepare(view, workspace, share))
+        return ridgeline.Gallery(path)
+
+    return enrol
+
+
+@pytest.fixture(scope="session")
+def enrol_all():
+    """Enrols rows of (subject, position, pixels) in one commit."""
+
+    def enrol(path, rows):
+        view = GalleryView(GalleryFolder(path))
+        view.folder.create(None)
+        prints = [
+            PrintInput(f"{n}", encode(pixels), subject, finger) for n, (subject, finger, pixels) in enumerate(rows)
+        ]
+        with view.folder.workspace() as workspace:
+            assert commit(view, prepare(view, workspace, prints)).enrolled == len(rows)
+        return ridgeline.Gallery(path)
+
+    return enrol
+
+
+@pytest.fixture(scope="session")
+def enrol_copies(pipeline):
+    """Enrols one image as a new print of each of these subjects, extracting it only once."""
+
+    def enrol(path, pixels, subjects, finger=0):
+        view, image = GalleryView(GalleryFolder(path)), encode(pixels)
+        features = pipeline.extract(PrintInput("copy", image, "", finger))
+        with view.folder.workspace() as workspace:
+            draft = Draft(workspace, pipeline)
+            for n, subject in enumerate(subjects):
+                draft.add(print_id(subject, finger, image + bytes(n)), subject, features, image)
+            commit(view, Prepared(draft.finish(), view.folder.manifest().model))
         return ridgeline.Gallery(path)
 
     return enrol

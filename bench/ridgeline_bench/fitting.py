@@ -6,14 +6,20 @@ from pathlib import Path
 import numpy as np
 
 from ridgeline.classifiers.centred import Settings
+from ridgeline.extraction import texture
 from ridgeline.extraction.ordinal import BLOCK, RANKS
+from ridgeline.extraction.reader import RidgeReader
 from ridgeline.matching.whole_print import SIDE
 from ridgeline.model import Model
 from ridgeline.training import recipe
 from ridgeline.training.calibrate import fit_calibration
 from ridgeline.training.labelled import LabelledPrint, load_labelled
+from ridgeline.training.texture_examples import make_examples
+from ridgeline.training.texture_network import fit_texture_network
 from ridgeline_bench import sets
 from ridgeline_bench.calibration import strangers_of
+
+TEXTURE_FINGERS, TEXTURE_STEPS = 12_000, 20_000  # at effort 1
 
 
 def fit_prints(data: Path) -> list[LabelledPrint]:
@@ -41,6 +47,16 @@ def fit_papers(folder: Path, data: Path, effort: float, seed: int) -> Model:
     recipe.Recipe(folder, [], effort, seed).fit_classifier(model.spec.classifier, Settings(seed=seed))
     np.save(folder / model.spec.centroids, np.zeros((1, (SIDE // BLOCK) ** 2 * RANKS // 8), np.uint8))  # a single list
     return calibrated(Model(folder, model.stored), data).saved()
+
+
+def fit_texture(folder: Path, data: Path, effort: float, seed: int) -> Path:
+    """The network that finds patterned backgrounds, which every model shares. Returns its file."""
+    model, real = Model.find(), [each.image for each in fit_prints(data)]
+    folder.mkdir(parents=True, exist_ok=True)
+    fingers, steps = (max(round(effort * amount), 10) for amount in (TEXTURE_FINGERS, TEXTURE_STEPS))
+    examples = make_examples(RidgeReader(model.folder / model.spec.ridges), real, fingers, seed)
+    fit_texture_network(examples, steps, seed, folder / texture.NETWORK)
+    return folder / texture.NETWORK
 
 
 def calibrated(model: Model, data: Path) -> Model:

@@ -1,50 +1,50 @@
-"""How often the ridges set a wrong resolution right, and how often they overrule a right one."""
+"""What becomes of minex's prints when they are resampled, and nothing says to what resolution."""
 
-from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 
-from ridgeline.errors import UnusableError
-from ridgeline.extraction.resolution import read_to_scale, to_500_dpi
 from ridgeline.geometry import DPI
-from ridgeline.inputs.images import Decoded, decode
+from ridgeline.inputs.images import decode, encode
 from ridgeline.inputs.prints import PrintInput
 from ridgeline.logs import Row
 from ridgeline.model import Model
-from ridgeline.pipeline import pipeline_for
 from ridgeline_bench import sets
+from ridgeline_bench.searches import gallery_of, search_all
+from ridgeline_bench.strangers import observed_fpirs
+from ridgeline_schemas.requests import SearchOptions
+from ridgeline_schemas.results import Status
 
-# The real resolution, the header's, the stated one, and the right outcome: a resolution, or None for a refusal.
-CASES = {
-    "500 dpi, no header": (500, None, None, 500),
-    "500 dpi, header 300": (500, 300, None, 500),
-    "500 dpi, header 1000": (500, 1000, None, 500),
-    "500 dpi, stated 1000": (500, None, 1000, None),
-    "1000 dpi, no header": (1000, None, None, 1000),
-    "1000 dpi, stated 500": (1000, None, 500, None),
-    "300 dpi, header 300": (300, 300, None, 300),
-}
+DPIS = (275, 300, 363, 420, 500, 580, 650, 750, 860, 1000, 1312, 1500)
 
 
 def resolutions(data: Path, model: Model) -> Iterator[Row]:
-    """Every print of the measure sets, resampled to each resolution."""
-    reader = pipeline_for(model).reader
-    prints = [
-        to_500_dpi(decode(each.read()).pixels, each.dpi or DPI)
-        for name in sets.MEASURE
-        for each in sets.open_set(data, name)
-    ]
-    for case, (real, header, stated, right) in CASES.items():
-        outcomes = Counter[str]()
-        for pixels in prints:
-            image = Decoded(
-                cv2.resize(pixels, None, fx=real / DPI, fy=real / DPI, interpolation=cv2.INTER_CUBIC), header
-            )
-            try:
-                used = read_to_scale(reader, image, PrintInput("", b"", "", dpi=stated))[1].dpi
-            except UnusableError:
-                used = None
-            outcomes["right" if used == right else "refused" if used is None else "wrong"] += 1
-        yield {"case": case} | {name: outcomes[name] for name in ("right", "refused", "wrong")}
+    """Mates search a gallery at 500 dpi. Strangers search one at their own scale, and count other people's fingers."""
+    enrolled, probes = (list(sets.open_set(data, "minex", name)) for name in ("enrol.csv", "probe.csv"))
+    with gallery_of(model, enrolled) as at_500:
+        for dpi in DPIS:
+            scaled = [[_resampled(each, dpi)] for each in probes]
+            mates = search_all(at_500, scaled, SearchOptions())
+            with gallery_of(model, [_resampled(each, dpi) for each in enrolled]) as alike:
+                strangers = search_all(alike, scaled, SearchOptions())
+            yield {
+                "dpi": dpi,
+                "match": sum(each.subject == each.probe for each in mates),
+                "refused": sum(not each.prints for each in mates),
+                "no_match": sum(each.status is Status.NO_MATCH for each in mates),
+                "wrong": sum(each.subject not in (None, each.probe) for each in mates),
+            } | observed_fpirs(strangers, lambda probe, subject: _person(probe) == _person(subject))
+
+
+def _person(finger: str) -> str:
+    return finger.partition("-")[0]
+
+
+def _resampled(given: PrintInput, dpi: int) -> PrintInput:
+    pixels, factor = decode(given.read()).pixels, dpi / DPI
+    scaled = cv2.resize(
+        pixels, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA if factor < 1 else cv2.INTER_CUBIC
+    )
+    return replace(given, image=encode(scaled), dpi=None)

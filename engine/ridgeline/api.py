@@ -105,7 +105,7 @@ class Gallery:
         return (router.search(self._view, probe, options or SearchOptions()) for probe in probes)
 
     def identify_subject(self, subject: str, options: SearchOptions | None = None) -> Identification:
-        """Search all classes with an enrolled subject's prints, for anyone else who has them."""
+        """Search with an enrolled subject's prints, for anyone else who has them."""
         with self._view.latest() as snapshot:
             return router.search_enrolled(snapshot, parse_subject(subject), options or SearchOptions())
 

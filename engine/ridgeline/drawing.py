@@ -6,7 +6,8 @@ import numpy as np
 from ridgeline.extraction.field import CELL
 from ridgeline.extraction.reader import Reading
 from ridgeline.geometry import cell_centres, positions, stretch
-from ridgeline.pipeline import Features, Pipeline
+from ridgeline.matching.scorer import Scored
+from ridgeline.pipeline import Examined, Features
 
 ZOOM = 2
 FLOW_EVERY = 4  # cells
@@ -15,8 +16,9 @@ OUTSIDE, FLOW, MINUTIA, PAIRED, INK = (235, 215, 195), (200, 120, 0), (40, 40, 2
 CAPTION = 44
 
 
-def draw_print(reading: Reading, features: Features) -> np.ndarray:
+def draw_print(seen: Examined) -> np.ndarray:
     """The image with its mask and flow, beside the ridges as read with their minutiae."""
+    reading, features = seen.readings[0], seen.features
     left = _tinted(reading.image, reading)
     centres = cell_centres(reading.field.flow.shape, CELL)[2::FLOW_EVERY, 2::FLOW_EVERY].ravel()
     for centre, flow in zip(centres, reading.field.flow[2::FLOW_EVERY, 2::FLOW_EVERY].ravel(), strict=True):
@@ -27,25 +29,22 @@ def draw_print(reading: Reading, features: Features) -> np.ndarray:
     return _captioned(np.hstack([left, right]), _describe(features))
 
 
-def draw_pair(pipeline: Pipeline, first: tuple[Reading, Features], second: tuple[Reading, Features]) -> np.ndarray:
-    """Two prints side by side. Paired minutiae are green, and the first few are joined."""
-    templates = first[1].template, second[1].template
-    score, pairs = pipeline.score(*templates), pipeline.matcher.compare(*templates).pairs
-    height = ZOOM * max(reading.image.shape[0] for reading, _ in (first, second))
-    panels = []
-    for (reading, features), paired in zip((first, second), pairs.T, strict=True):
+def draw_pair(first: Examined, second: Examined, scored: Scored) -> np.ndarray:
+    """Two prints side by side, at the scales that gave the score. Paired minutiae are green, and a few are joined."""
+    sides = list(zip((first, second), scored.scales, strict=True))
+    readings = [seen.readings[scale] for seen, scale in sides]
+    anchors = [seen.features.template.scales[scale].anchors for seen, scale in sides]
+    height, panels = ZOOM * max(len(reading.image) for reading in readings), []
+    for reading, minutiae, paired in zip(readings, anchors, scored.pairs.T, strict=True):
         panel = _tinted(reading.image, reading)
-        _minutiae(panel, np.delete(features.template.anchors, paired, 0), MINUTIA)
-        _minutiae(panel, features.template.anchors[paired], PAIRED)
-        panel = cv2.copyMakeBorder(panel, 0, height - len(panel), 0, 0, cv2.BORDER_CONSTANT, value=OUTSIDE)
-        panels.append(panel)
-    picture = np.hstack(panels)
-    starts, ends = (positions(features.template.anchors) for _, features in (first, second))
-    for i, j in pairs[:12]:
-        _line(picture, starts[i], ends[j] + first[0].image.shape[1], PAIRED, 1)
-    return _captioned(
-        picture, f"score {score:.1f}, {len(pairs)} pairs  |  {_describe(first[1])}  |  {_describe(second[1])}"
-    )
+        _minutiae(panel, np.delete(minutiae, paired, 0), MINUTIA)
+        _minutiae(panel, minutiae[paired], PAIRED)
+        panels.append(cv2.copyMakeBorder(panel, 0, height - len(panel), 0, 0, cv2.BORDER_CONSTANT, value=OUTSIDE))
+    picture, (starts, ends) = np.hstack(panels), map(positions, anchors)
+    for i, j in scored.pairs[:12]:
+        _line(picture, starts[i], ends[j] + readings[0].image.shape[1], PAIRED, 1)
+    remarks = f"score {scored.score:.1f}, {len(scored.pairs)} pairs", *map(_describe, (first.features, second.features))
+    return _captioned(picture, "  |  ".join(remarks))
 
 
 def _describe(features: Features) -> str:

@@ -23,6 +23,12 @@ def cell_centres(shape: tuple[int, ...], step: float) -> np.ndarray:
     return x[None, :] + 1j * y[:, None]
 
 
+def cells_under(minutiae: np.ndarray, values: np.ndarray, step: int) -> np.ndarray:
+    """The value at each minutia of a map of `step`-pixel cells."""
+    columns, rows = (minutiae[:, :2] // step).astype(int).T
+    return values[rows.clip(0, len(values) - 1), columns.clip(0, values.shape[1] - 1)]
+
+
 def as_planes(values: np.ndarray) -> np.ndarray:
     """A complex (h, w) map as the (h, w, 2) float32 that OpenCV takes."""
     return np.ascontiguousarray(values, np.complex64).view(np.float32).reshape(*values.shape, 2)

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from hashlib import sha256
 from os import PathLike
@@ -53,7 +53,8 @@ class Model:
 
     @cached_property
     def spec(self) -> ModelSpec:
-        return ModelSpec(**self.stored | {"calibration": CalibrationSpec(**self.stored["calibration"])})
+        spec = ModelSpec(**self.stored)
+        return replace(spec, calibration=CalibrationSpec(**self.stored["calibration"]))
 
     @property
     def files(self) -> list[str]:

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ridgeline import classifiers, matching
 from ridgeline.calibration import Calibration, decibels
 from ridgeline.errors import BadPrintError, UnusableError
-from ridgeline.extraction.reader import LEAST_AREA, Reading, RidgeReader
-from ridgeline.extraction.resolution import Resolution, read_to_scale
+from ridgeline.extraction.reader import Reading, RidgeReader
+from ridgeline.extraction.resolution import ScaledReading, read_to_scale
+from ridgeline.extraction.texture import TextureFinder
 from ridgeline.inputs.images import Decoded, decode
 from ridgeline.inputs.prints import PrintInput, rejection
+from ridgeline.matching.scorer import Scorer
 from ridgeline.model import Model
 from ridgeline.quantiser import Quantiser
 from ridgeline.template import Template
@@ -38,13 +40,19 @@ class Features:
         return PATTERNS[self.probabilities.argmax()]
 
 
+class Examined(NamedTuple):
+    readings: list[Reading]  # one for each scale of the template
+    features: Features
+
+
 class Pipeline:
     def __init__(self, model: Model) -> None:
         spec, folder = model.spec, model.folder
-        self.reader = RidgeReader(folder / spec.ridges)
+        find_texture = TextureFinder()
+        self.reader = RidgeReader(folder / spec.ridges, find_texture)
         self.classifier = classifiers.KINDS[spec.classifier](*(folder / name for name in spec.classifier_files))
         self.matcher = matching.KINDS[spec.matcher](spec.order, *(folder / name for name in spec.matcher_files))
-        self._calibration = Calibration(spec.calibration)
+        self.scorer = Scorer(self.matcher, Calibration(spec.calibration), find_texture)
         self.quantiser = Quantiser(np.load(folder / spec.centroids))
 
     def extract(self, given: PrintInput, stopwatch: Stopwatch | None = None) -> Features | Rejection:
@@ -54,17 +62,15 @@ class Pipeline:
         self, prints: Sequence[PrintInput], stopwatch: Stopwatch | None = None
     ) -> Iterator[Features | Rejection]:
         for given, found in zip(prints, self._examine_all(prints, stopwatch or Stopwatch()), strict=True):
-            yield rejection(given, found) if isinstance(found, BadPrintError) else found[1]
+            yield rejection(given, found) if isinstance(found, BadPrintError) else found.features
 
-    def examine(self, given: PrintInput) -> tuple[Reading, Features]:
+    def examine(self, given: PrintInput) -> Examined:
         found = next(self._examine_all([given], Stopwatch()))
         if isinstance(found, BadPrintError):
             raise found
         return found
 
-    def _examine_all(
-        self, prints: Iterable[PrintInput], stopwatch: Stopwatch
-    ) -> Iterator[tuple[Reading, Features] | BadPrintError]:
+    def _examine_all(self, prints: Iterable[PrintInput], stopwatch: Stopwatch) -> Iterator[Examined | BadPrintError]:
         """Prints pass each stage together, so that its weights stay in the processor's cache. That saves a tenth."""
         remaining = iter(prints)
         while True:
@@ -77,36 +83,41 @@ class Pipeline:
                     states = [_attempt(stage, state) for state in states]
             yield from states
 
-    def _read(self, given: PrintInput, image: Decoded) -> tuple[PrintInput, Reading, Resolution]:
-        return given, *read_to_scale(self.reader, image, given)
+    def _read(self, given: PrintInput, image: Decoded) -> tuple[PrintInput, list[ScaledReading]]:
+        return given, read_to_scale(self.reader, image, given)
 
     def _add_template(
-        self, given: PrintInput, reading: Reading, resolution: Resolution
-    ) -> tuple[PrintInput, Reading, Resolution, Template]:
-        return given, reading, resolution, self.template(reading)
+        self, given: PrintInput, scales: list[ScaledReading]
+    ) -> tuple[PrintInput, list[ScaledReading], Template]:
+        """A scale at which there is no print is left out. If that is every scale, the likeliest gives the reason."""
+        kept, templates, refusals = [], [], []
+        for each in scales:
+            try:
+                templates.append(self.template(each.reading))
+                kept.append(each)
+            except UnusableError as error:
+                refusals.append(error)
+        if not kept:
+            raise refusals[0]
+        return given, kept, Template.join(templates)
 
-    def _describe(
-        self, given: PrintInput, reading: Reading, resolution: Resolution, template: Template
-    ) -> tuple[Reading, Features]:
-        probabilities, quality = self.classifier(reading), self.matcher.quality(template)
-        return reading, Features(
-            given.source, given.finger, template, probabilities, quality, resolution.dpi, resolution.origin
-        )
+    def _describe(self, given: PrintInput, scales: list[ScaledReading], template: Template) -> Examined:
+        probabilities, quality = self.classifier(scales[0].reading), self.matcher.quality(template)
+        dpi, origin = scales[0].resolution.dpi, scales[0].resolution.origin
+        features = Features(given.source, given.finger, template, probabilities, quality, dpi, origin)
+        return Examined([each.reading for each in scales], features)
 
     def template(self, reading: Reading) -> Template:
-        if not reading.usable:
-            raise UnusableError(
-                f"only {int(reading.clear_area)} mm² of ridges can be made out; a print needs {LEAST_AREA}"
-            )
+        reading.require_print()
         return self.matcher.template(reading)
 
     def score(self, first: Template, second: Template) -> float:
-        comparison = self.matcher.compare(first, second)
-        return round(float(self._calibration.score(comparison.raw, comparison.conditions)), 2)
+        return self.scorer(first, second).score
 
     def bits(self, template: Template) -> np.ndarray:
-        """Each code as packed bits for the index: whether a value is in the upper half of its range."""
-        return np.packbits(template.codes >= self.matcher.levels // 2, axis=1)
+        """The codes of every scale as packed bits for the index: whether a value is in the upper half of its range."""
+        codes = np.concatenate([each.codes for each in template.scales])
+        return np.packbits(codes >= self.matcher.levels // 2, axis=1)
 
     def verify(self, first: PrintInput, second: PrintInput, fmr: float) -> Verification:
         threshold, templates = round(decibels(fmr, "fmr"), 2), []

@@ -1,6 +1,7 @@
 """A template: all that matching knows of a print, and its stored form."""
 
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -13,15 +14,34 @@ _UNITS = np.array((1 / 4, 1 / 4, 2 * np.pi / 256, 1 / 255), np.float32)
 
 @dataclass(frozen=True)
 class Template:
-    """Always built from its stored form, so that a probe and the same print in a gallery score alike."""
+    """A print as read at one scale and, if that scale is in doubt, at `others`, whose bytes follow its own.
+
+    It is always built from its stored form, so that a probe and the same print in a gallery score alike.
+    """
 
     stored: bytes
     anchors: np.ndarray  # minutiae, (n, 4)
     codes: np.ndarray  # uint8 ranks, (n, values)
     waves: np.ndarray  # uint16, see extraction.waves
+    others: tuple["Template", ...] = ()
 
     def __reduce__(self) -> tuple[object, ...]:
         return Template.load, (self.stored,)
+
+    @property
+    def scales(self) -> tuple["Template", ...]:
+        """This reading and the others."""
+        return self, *self.others
+
+    @property
+    def all_anchors(self) -> np.ndarray:
+        """The anchors of every scale. The index holds them all."""
+        return np.concatenate([each.anchors for each in self.scales])
+
+    @classmethod
+    def join(cls, scales: Sequence["Template"]) -> "Template":
+        """One template for several readings of a print, the likeliest first."""
+        return scales[0] if len(scales) == 1 else cls.load(b"".join(each.stored for each in scales))
 
     @classmethod
     def build(cls, anchors: np.ndarray, codes: np.ndarray, bits: int, waves: np.ndarray) -> "Template":
@@ -43,14 +63,14 @@ class Template:
         start = _HEADER.size + fields.nbytes + packed.nbytes
         present = np.frombuffer(stored, np.uint8, -(-rows * columns // 8), start)
         waves = np.zeros(rows * columns, np.uint16)
-        waves[np.unpackbits(present, count=waves.size).view(bool)] = np.frombuffer(
-            stored, "<u2", -1, start + len(present)
-        )
+        ridged = np.unpackbits(present, count=waves.size).view(bool)
+        waves[ridged] = cells = np.frombuffer(stored, "<u2", np.count_nonzero(ridged), start + len(present))
+        rest = stored[start + len(present) + cells.nbytes :]
         anchors = np.empty((count, 4), np.float32)
         for i, name in enumerate(_ANCHOR.names or ()):
             anchors[:, i] = fields[name]
         codes = _unpacked(bits).take(packed).view(np.uint8).reshape(count, values)
-        return cls(stored, anchors * _UNITS, codes, waves.reshape(rows, columns))
+        return cls(stored, anchors * _UNITS, codes, waves.reshape(rows, columns), cls.load(rest).scales if rest else ())
 
 
 @cache

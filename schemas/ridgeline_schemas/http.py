@@ -31,7 +31,7 @@ class SearchFields(Fields):
 
 
 class IdentifyFields(PrintFields, SearchFields):
-    all_classes: bool | None = Field(None, description="Search every class and position from the start.")
+    all_classes: bool | None = Field(None, description="Scan the unlikely classes as closely as the likely ones.")
 
 
 class VerifyFields(ImageFields):

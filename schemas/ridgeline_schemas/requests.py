@@ -19,6 +19,6 @@ class Effort(StrEnum):
 class SearchOptions:
     top: int = 10
     fpir: float = 0.001  # the share of strangers' searches that may end in a match
-    all_classes: bool = False  # and all finger positions, from the start
+    all_classes: bool = False  # scan the unlikely classes as closely as the likely ones
     exhaustive: bool = False  # no index: the exact re-rank of every print
     effort: Effort | str = Effort.NORMAL

@@ -10,6 +10,7 @@ from ridgeline_schemas.patterns import Pattern
 class Status(StrEnum):
     MATCH = "match"
     NO_MATCH = "no_match"
+    CONFLICT = "conflict"  # some fingers match a subject, while most clear ones plainly do not
     UNUSABLE = "unusable"  # decoded, but no usable print
     UNREADABLE = "unreadable"
 
@@ -53,6 +54,8 @@ class Candidate:
     score: float
     match: bool
     pairs: tuple[PairScore, ...]  # that the score rests on, best first
+    agree: int  # fingers of the probe that match one of the subject's
+    disagree: int  # clear fingers of the probe that should, and plainly do not
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,8 @@ class Identification:
     probe: str
     status: Status
     reason: str | None = None
-    candidates: tuple[Candidate, ...] = ()  # best first
+    candidates: tuple[Candidate, ...] = ()  # the matches, then the others, each best first
+    more_matches: bool = False  # whether `top` cut off a candidate who reaches the threshold
     threshold: float | None = None
     searched: Searched = Searched()
     prints: tuple[ProbePrint, ...] = ()
@@ -150,9 +154,14 @@ class Deletion:
 
 @dataclass(frozen=True)
 class Duplicate:
-    subjects: tuple[str, str]
+    """Two subjects who share a finger or, if very many share one, all of them."""
+
+    subjects: tuple[str, ...]
     score: float
     threshold: float
+    status: Status  # a match, or a conflict if their other fingers disagree
+    agree: int
+    disagree: int
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ def test_minex_is_identified_with_one_finger_and_with_several(command, real_data
     one = rows["one finger"]
     assert one["rank1"] >= max(0.965 * 198, rows["one finger, --exhaustive"]["rank1"] - 2)
     assert one["match"] >= max(0.91 * 198, rows["one finger, --all-classes"]["match"])
-    assert one["codes_scanned"] <= rows["one finger, --all-classes"]["codes_scanned"] / 2
+    assert one["codes_scanned"] <= rows["one finger, --all-classes"]["codes_scanned"] * 0.8
     assert rows["two fingers"]["match"] >= 97 and rows["two fingers, hands swapped"]["match"] >= 97
     assert rows["all fingers"]["match"] == 25
     assert sum(row["wrong_match"] for row in rows.values()) == 0

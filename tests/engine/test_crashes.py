@@ -12,11 +12,11 @@ import pytest
 
 from ridgeline import Gallery
 from ridgeline.gallery import enrolment, merging, migration
+from ridgeline.gallery.draft import Draft
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.snapshot import GalleryView
 from ridgeline.inputs.sources import Sources
 from ridgeline.model import Model
-from ridgeline.pipeline import Pipeline
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork:DeprecationWarning")
 
@@ -99,10 +99,8 @@ def expected(labelled):
 
 @pytest.fixture
 def extractions(monkeypatch):
-    seen, extract = [], Pipeline.template
-    monkeypatch.setattr(
-        Pipeline, "template", lambda self, given, *more: (seen.append(1), extract(self, given, *more))[1]
-    )
+    seen, add = [], Draft.add
+    monkeypatch.setattr(Draft, "add", lambda *given, **more: (seen.append(1), add(*given, **more))[1])
     return seen
 
 

@@ -3,9 +3,10 @@ import pytest
 from ridgeline import Gallery
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.snapshot import GalleryView
-from ridgeline.search import router
+from ridgeline.pipeline import Pipeline
 from ridgeline.search.duplicates import find_duplicates
 from ridgeline.search.fusion import threshold
+from ridgeline.search.links import LinkFinder
 
 
 def pairs(path, **options):
@@ -29,9 +30,36 @@ def test_a_person_with_many_ids_has_every_pair_listed(copied, fingers):
     assert len(pairs(copied)) == 13 * 12 // 2
 
 
+def test_a_pair_is_kept_when_its_subjects_enrol_more_prints_during_the_run(copied, fingers):
+    gallery, steps = Gallery(copied), []
+    gallery.enrol("again", fingers[5][1])
+
+    def enrol_at_the_end(done):
+        steps.append(done)
+        if sum(steps) == 51:
+            gallery.enrol("again", fingers[55][0])
+            gallery.enrol("005", fingers[56][0])
+
+    assert pairs(copied, advance=enrol_at_the_end) == [("005", "again")]
+
+
+def test_a_placeholder_under_many_ids_is_one_group_and_costs_linear_time(copied, fingers, enrol_copies, monkeypatch):
+    """Two of the ids are also one person, by a real finger. One id has another impression of the placeholder."""
+    names, scored, score = [f"id {n:03d}" for n in range(400)], [], Pipeline.score
+    gallery = enrol_copies(copied, fingers[55][0], names, finger=5)
+    enrol_copies(copied, fingers[55][0], names[:50], finger=10)
+    for name, image in ((names[0], fingers[56][0]), (names[1], fingers[56][1]), ("other", fingers[55][1])):
+        gallery.enrol(name, image, finger=2)
+    monkeypatch.setattr(Pipeline, "score", lambda *given: (scored.append(1), score(*given))[1])
+    assert pairs(copied, share_size=50) == [tuple(names[:2]), (*names, "other")]
+    assert len(scored) < 10 * len(names) + 50 * 30
+
+
 def test_a_stopped_run_goes_on_in_a_gallery_that_has_changed(copied, fingers, monkeypatch):
-    gallery, searched, search = Gallery(copied), [], router.search_enrolled
-    monkeypatch.setattr(router, "search_enrolled", lambda *given: (searched.append(given[1]), search(*given))[1])
+    gallery, searched, search = Gallery(copied), [], LinkFinder.links_of
+    monkeypatch.setattr(
+        LinkFinder, "links_of", lambda self, own: (searched.append(own[0].value("subject")), search(self, own))[1]
+    )
     for n in (5, 16):
         gallery.enrol(f"again {n}", fingers[n][1])
 

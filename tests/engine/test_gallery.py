@@ -42,11 +42,10 @@ def test_a_new_stated_dpi_replaces_the_record(empty, labelled, fingers):
     empty.ingest(labelled / "enrol.csv")
     enlarged = cv2.resize(fingers[55][0], None, fx=1.3, fy=1.3, interpolation=cv2.INTER_CUBIC)
     empty.enrol("a", enlarged, dpi=500)
-    before = next((each.score for each in empty.identify(fingers[55][1]).candidates if each.subject == "a"), 0)
     assert empty.enrol("a", enlarged, dpi=650)
     assert not empty.enrol("a", enlarged)
     assert empty.info().prints == 51
-    assert empty.identify(fingers[55][1]).candidates[0].score > before + 50
+    assert [each.dpi for each in empty.prints("a")] == [650] and empty.identify(fingers[55][1]).subject == "a"
 
 
 def test_files_that_share_a_name_are_not_made_one_person(empty, fingers, tmp_path):

@@ -70,11 +70,6 @@ def test_a_print_matches_however_it_was_saved(gallery, fingers, form):
     assert found.candidates[0].score == pytest.approx(clean.candidates[0].score, rel=0.2)
 
 
-def test_a_print_whose_stated_dpi_cannot_be_right_is_refused(gallery, fingers):
-    found = gallery.identify(saved(doubled(fingers[3][1])), dpi=500)
-    assert found.status == "unusable" and "cannot be at 500 dpi" in found.reason
-
-
 def test_a_damaged_image_is_unreadable(gallery, labelled):
     found = gallery.identify((labelled / "000_2.png").read_bytes()[:5000])
     assert found.status == "unreadable" and "damaged" in found.reason

@@ -105,6 +105,6 @@ def test_the_papers_model_runs_through_the_same_gallery_and_router(labelled, fin
     assert gallery.ingest(labelled / "enrol.csv").enrolled == 50
     shifted = np.roll(fingers[2][0], (16, 32), (0, 1))
     found = gallery.identify(shifted)
-    assert found.subject == "002" and 0 < found.searched.codes <= 50
+    assert found.subject == "002" and 50 <= found.searched.codes < 60
     assert found.candidates[0].score == ridgeline.verify(shifted, fingers[2][0], model="papers").score
     assert gallery.identify(fingers[55][0]).status == "no_match"

@@ -69,7 +69,7 @@ def test_evaluations_are_logged_and_can_be_compared(command, labelled):
         command("evaluate", labelled / "all.csv", "--json", *more).lines for more in ((), ("--all-classes",))
     )
     assert (first["genuine_pairs"], first["impostor_pairs"], first["eer"], first["rank1"]) == (50, 2450, 0, 1)
-    assert first["share_searched"] < second["share_searched"] == 1
+    assert first["share_searched"] == second["share_searched"] == 1
     assert sum(cell["prints"] for cell in first["confusion"]) == 100
     assert {line["run"] for line in command("logs", "--json").lines} == {first["run"], second["run"]}
     compared = command("logs", "--compare", first["run"], "--compare", second["run"]).out

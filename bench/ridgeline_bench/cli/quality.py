@@ -44,11 +44,25 @@ def strangers(data: Data, model: options.ModelName = "default", as_json: options
     _show(calibration.left_out_fpirs(calibration.strangers_of(Model.find(model), data)), as_json)
 
 
+def new_people(data: Data, model: options.ModelName = "default", as_json: options.Json = False) -> None:
+    """The FPIR observed when half of socofing searches the other half, by finger and by person."""
+    from ridgeline_bench import strangers
+
+    _show(strangers.new_people(data, Model.find(model)), as_json)
+
+
 def resolution(data: Data, model: options.ModelName = "default", as_json: options.Json = False) -> None:
-    """How often a wrong or missing resolution is set right or refused."""
+    """Searches of minex at other resolutions, with nothing to say which."""
     from ridgeline_bench import resolution
 
     _show(resolution.resolutions(data, Model.find(model)), as_json)
+
+
+def guards(data: Data, model: options.ModelName = "default", as_json: options.Json = False) -> None:
+    """How many real prints are refused, and what becomes of residues and of prints on patterned paper."""
+    from ridgeline_bench import guards
+
+    _show(guards.guards(data, Model.find(model)), as_json)
 
 
 def extraction(data: Data, model: options.ModelName = "default", as_json: options.Json = False) -> None:
@@ -87,12 +101,16 @@ def fit(
     effort: Annotated[float, Option(min=0.001, help="The amount of data and training; the shipped model had 1.")] = 1,
     seed: options.Seed = 0,
     papers: Annotated[bool, Option("--papers", help="Rebuild the papers' model instead.")] = False,
+    texture: Annotated[bool, Option("--texture", help="Rebuild the texture network instead.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Rebuild the default model from the fit sets and generated prints."""
     prepare_training()
     from ridgeline_bench import fitting
 
+    if texture:
+        output.record({"network": str(fitting.fit_texture(folder, data, effort, seed))}, as_json)
+        return
     with redirect_stdout(sys.stderr):
         model = (fitting.fit_papers if papers else fitting.fit_default)(folder.absolute(), data, effort, seed)
     output.record({"model": str(folder), "digest": model.digest}, as_json)

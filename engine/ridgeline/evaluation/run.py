@@ -132,14 +132,13 @@ def _print_row(number: int, each: Examined) -> Row:
 
 
 def _search(snapshot: Snapshot, probe: Examined, options: SearchOptions) -> Row:
-    """Searches twice. The second covers all classes, as a stranger's would, so it shows what a stranger would score."""
+    """The best score of any other finger shows what a stranger would score."""
     finger, options = probe.given.finger_name, replace(options, top=RANKS)
-    wide = identify(snapshot, finger, [probe.found], replace(options, all_classes=True), Stopwatch())
     found = identify(snapshot, probe.given.source, [probe.found], options, probe.stopwatch)
     mate = next((each.score for each in found.candidates if each.subject == finger), None)
     return search_row(found) | {
         "finger": finger,
         "mate_score": mate,
         "mate_rank": None if mate is None else sum(each.score >= mate for each in found.candidates),  # A tie is a miss.
-        "stranger_score": next((each.score for each in wide.candidates if each.subject != finger), REFUSED),
+        "stranger_score": next((each.score for each in found.candidates if each.subject != finger), REFUSED),
     }

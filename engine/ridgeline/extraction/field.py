@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ridgeline.geometry import cells_under, stretch
 from ridgeline.kernels import kernel
 
 CELL = 4
@@ -39,6 +40,14 @@ def read_maps(maps: np.ndarray) -> RidgeField:
     flow.real, flow.imag = maps[FLOW] * skin
     minutiae = _peaks(maps[MINUTIA] * skin, maps[DIRECTION])
     return RidgeField(ridges, flow, mask, minutiae[np.argsort(-minutiae[:, 3], kind="stable")])
+
+
+def without(field: RidgeField, unwanted: np.ndarray) -> RidgeField:
+    """The field with some of it blanked. `unwanted` is a boolean map of the whole, with cells of any size."""
+    kept = (~unwanted).astype(np.float32)
+    ridges, flow, mask = (each * stretch(kept, each.shape) for each in (field.ridges, field.flow, field.mask))
+    step = CELL * len(field.mask) // len(unwanted)
+    return RidgeField(ridges, flow, mask, field.minutiae[~cells_under(field.minutiae, unwanted, step)])
 
 
 @kernel

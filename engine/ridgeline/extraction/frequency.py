@@ -9,7 +9,8 @@ from ridgeline.geometry import blur
 from ridgeline.kernels import kernel
 
 STEP = 16
-TYPICAL = 1 / 9.3
+TYPICAL_PERIOD = 9.3  # pixels from ridge to ridge
+TYPICAL = 1 / TYPICAL_PERIOD
 
 _SIDE, _HOP = 32 // RIDGE_STEP, STEP // RIDGE_STEP
 _WINDOW = np.outer(*[np.hanning(_SIDE + 2)[1:-1]] * 2).astype(np.float32)

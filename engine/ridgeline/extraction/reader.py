@@ -8,8 +8,10 @@ import cv2
 import numpy as np
 
 from ridgeline.errors import UnusableError
-from ridgeline.extraction import field, frequency
+from ridgeline.extraction import field, frequency, residue
 from ridgeline.extraction.contrast import BLOCK, normalise, pad_to_blocks
+from ridgeline.extraction.texture import TextureFinder
+from ridgeline.extraction.waves import wave_map
 from ridgeline.geometry import DPI, shrink
 from ridgeline.networks import Network
 
@@ -28,7 +30,19 @@ class Reading:
     image: np.ndarray
     origin: tuple[int, int]  # x and y of that part in the whole
     field: field.RidgeField
-    frequencies: np.ndarray
+    on_pattern: bool = False  # whether a patterned background was taken out of the field
+
+    @cached_property
+    def frequencies(self) -> np.ndarray:
+        return frequency.ridge_frequency(self.field.ridges)
+
+    @cached_property
+    def waves(self) -> np.ndarray:
+        return wave_map(self.field, self.frequencies)
+
+    @cached_property
+    def depths(self) -> np.ndarray:
+        return residue.ridge_depths(self.image, self.field.ridges)
 
     @cached_property
     def clear_area(self) -> float:
@@ -39,7 +53,21 @@ class Reading:
     def usable(self) -> bool:
         return self.clear_area >= LEAST_AREA
 
-    @property
+    def require_print(self) -> None:
+        """Raises UnusableError, with the cause, unless these are the ridges of a finger that is there."""
+        if not self.usable:
+            raise UnusableError(
+                "it shows a pattern, such as that of paper, wood or cloth, and no print can be made out on it"
+                if self.on_pattern
+                else f"only {int(self.clear_area)} mm² of ridges can be made out; a print needs {LEAST_AREA}"
+            )
+        if (depth := residue.print_depth(self.depths)) < residue.LEAST_DEPTH:
+            raise UnusableError(
+                f"the ridges are too faint, like the trace that a finger leaves on a sensor: {depth:.1%} of the range "
+                f"from black to white, where a print needs {residue.LEAST_DEPTH:.1%}"
+            )
+
+    @cached_property
     def period(self) -> float:
         """The mean distance from ridge to ridge, in pixels."""
         weights = shrink(self._clear.astype(np.float32), frequency.STEP // field.RIDGE_STEP) + 1e-9
@@ -51,8 +79,8 @@ class Reading:
 
 
 class RidgeReader:
-    def __init__(self, network: Path) -> None:
-        self._network = Network(network)
+    def __init__(self, network: Path, find_texture: TextureFinder | None = None) -> None:
+        self._network, self._find_texture = Network(network), find_texture
 
     def __call__(self, image: np.ndarray) -> Reading:
         """`image` is uint8 at 500 dpi."""
@@ -66,8 +94,17 @@ class RidgeReader:
             raise UnusableError("the image is blank")
         rows, columns = _blocks(top, height), _blocks(left, width)
         read = field.read_maps(self._network(np.ascontiguousarray(pixels[None, None, rows, columns]))[0])
-        read = replace(read, minutiae=read.minutiae[:MOST_MINUTIAE])
-        return Reading(image[rows, columns], (columns.start, rows.start), read, frequency.ridge_frequency(read.ridges))
+        reading = Reading(image[rows, columns], (columns.start, rows.start), _surest_minutiae(read))
+        if self._find_texture and (background := self._find_texture(reading.waves)) is not None:
+            read = field.without(read, background)
+            reading = replace(reading, field=_surest_minutiae(read), on_pattern=True)
+        if (trace := residue.find_trace(reading.depths)) is not None:
+            reading = replace(reading, field=_surest_minutiae(field.without(read, trace)))
+        return reading
+
+
+def _surest_minutiae(read: field.RidgeField) -> field.RidgeField:
+    return replace(read, minutiae=read.minutiae[:MOST_MINUTIAE])
 
 
 def _blocks(start: int, length: int) -> slice:

@@ -1,17 +1,20 @@
 """Bringing an image to 500 dpi.
 
-At the wrong resolution a print silently matches nothing, so the resolution is checked against the ridges. They can only
-show that it is out by about double: their spacing varies too much between people to tell more.
+At the wrong scale a print matches nothing, so its resolution is checked against its ridges. Their spacing varies too
+much between people to settle the matter: where it is unusual, the print is read at two scales, and both are matched.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, partial
 
 import cv2
 import numpy as np
 
 from ridgeline import fourier
 from ridgeline.errors import UnusableError
+from ridgeline.extraction.frequency import TYPICAL_PERIOD
 from ridgeline.extraction.reader import Reading, RidgeReader
 from ridgeline.geometry import DPI
 from ridgeline.inputs.images import Decoded
@@ -19,12 +22,18 @@ from ridgeline.inputs.prints import PrintInput
 
 LEAST_SIDE, MOST_SIDE = 48, 4000  # pixels at 500 dpi
 EDITORS_DPI = 360  # Image editors write up to this whatever the image is, so such a header needs the ridges' support.
-USUAL_PERIODS = (6.3, 11.3)  # pixels at 500 dpi; outside these, the image is read at the other resolution too
-FINEST_PERIOD = 6  # the lower limit if the other resolution is a rare one, so that fine ridges are not refused
-# The other resolution wins if the ridges are as clear there, over enough area, and this far apart. The widest real
-# ridges reach 6.6 at half size, so less than that counts only in an image too large for one finger at 500 dpi.
-CONVINCING_PERIODS, CONVINCING_AREA = (6.7, 12.3), 50
-LARGE_SIDE, LARGE_PERIOD = 700, 6.3
+STANDARD_DPIS = (500, 1000)
+
+# Periods are pixels from ridge to ridge, at 500 dpi.
+USUAL_PERIODS = (7.5, 11.4)  # of 19 in 20 real prints; outside them, the resolution is in doubt
+HUMAN_PERIODS = (6, 13)  # Outside these, it is wrong.
+# The ridge network reads wide ridges as narrower than they are, and finds false ones between very wide ones. So it is
+# doubted from a lower period, and the image's spectrum is asked too.
+WIDE_PERIOD, WIDE_ROUGH_PERIOD, DOUBLE_ROUGH_PERIOD = 11, 12.5, 16
+COARSER, FINER = (2, 3), (0.55,)  # times the resolution: one of these steps brings any ridges within its reach
+CLOSE_ENOUGH = 0.08  # Two scales that differ by no more than this share give the same matches.
+# Another scale counts only if it shows this many mm² of ridges, and this share of those at the claimed one.
+CONVINCING_AREA, AS_LEGIBLE = 50, 0.85
 
 _TILE, _TILES = 64, 10
 _WINDOW = np.outer(*[np.hanning(_TILE + 2)[1:-1]] * 2).astype(np.float32)
@@ -59,52 +68,90 @@ def to_500_dpi(pixels: np.ndarray, dpi: float) -> np.ndarray:
     return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA if dpi > 1.4 * DPI else cv2.INTER_CUBIC)
 
 
-def read_to_scale(reader: RidgeReader, image: Decoded, given: PrintInput) -> tuple[Reading, Resolution]:
-    claimed, stated = claimed_resolution(image, given), given.dpi or given.container_dpi
-    pixels = to_500_dpi(image.pixels, claimed.dpi)
-    reading = reader(pixels)
-    doubted_header = image.dpi if claimed.origin == "ridges" else None
-    least = USUAL_PERIODS[0] if doubted_header or claimed.dpi > 1.5 * DPI else FINEST_PERIOD
-    for factor in _factors_to_try(pixels, reading, least):
-        by_header = doubted_header if factor < 1 else None
-        dpi = round(by_header or claimed.dpi * factor)
-        other = _read_if_better(reader, image, dpi, reading, dpi / claimed.dpi, lenient=not stated)
-        if other and by_header:
-            return other, Resolution(dpi, "header")
-        if other and not stated and round(dpi / DPI, 1) in (1, 2):
-            return other, Resolution(dpi, "ridges")
-        if other:
-            raise UnusableError(
-                f"if these are ridges, they cannot be at {claimed.dpi:g} dpi: their spacing fits about {dpi:g}; "
-                "state the right resolution"
-            )
-    return reading, claimed
+@dataclass(frozen=True)
+class ScaledReading:
+    reading: Reading
+    resolution: Resolution
+
+    @property
+    def ridge_pixels(self) -> float:
+        """The legible area, in the image's own pixels, so that readings at different scales can be compared."""
+        return self.reading.clear_area * self.resolution.dpi**2
+
+    @property
+    def fitting_dpi(self) -> float:
+        """The resolution at which its ridges would be of typical width."""
+        return self.resolution.dpi * self.reading.period / TYPICAL_PERIOD
+
+    @property
+    def is_plainly_right(self) -> bool:
+        near_typical = abs(np.log(self.reading.period / TYPICAL_PERIOD)) < 2 * CLOSE_ENOUGH
+        return near_typical and self.reading.clear_area >= CONVINCING_AREA
+
+    def has_period_within(self, limits: tuple[float, float], dpi: float) -> bool:
+        """Whether its ridges would, if the image had this resolution."""
+        return limits[0] <= TYPICAL_PERIOD * self.fitting_dpi / dpi <= limits[1]
 
 
-def _factors_to_try(pixels: np.ndarray, reading: Reading, least: float) -> Iterator[float]:
-    rough = _rough_period(pixels) or least
-    if rough > USUAL_PERIODS[1]:  # The reading's period hides wide ridges: the network finds others between them.
-        yield 2
-    if not reading.usable or min(rough, reading.period) < least:
-        yield 0.5
+ReadAt = Callable[[float], ScaledReading | None]
 
 
-def _read_if_better(
-    reader: RidgeReader, image: Decoded, dpi: float, first: Reading, factor: float, lenient: bool
-) -> Reading | None:
-    try:
-        other = reader(to_500_dpi(image.pixels, dpi))
-    except UnusableError:
-        return None
-    least = LARGE_PERIOD if lenient and max(first.image.shape) > LARGE_SIDE else CONVINCING_PERIODS[0]
-    clear = other.clear_area > max(0.93 * first.clear_area / factor**2, CONVINCING_AREA)
-    return other if clear and least <= other.period <= CONVINCING_PERIODS[1] else None
+def read_to_scale(reader: RidgeReader, image: Decoded, given: PrintInput) -> list[ScaledReading]:
+    """The image read at each resolution that it may have, the likeliest first. Nearly always there is one."""
+    resolution, read_at = claimed_resolution(image, given), cache(partial(_read_at, reader, image))
+    pixels = to_500_dpi(image.pixels, resolution.dpi)
+    rough = _rough_period(pixels)
+    if rough > DOUBLE_ROUGH_PERIOD and (double := read_at(2 * resolution.dpi)) and double.is_plainly_right:
+        return [double]  # Scans at 1,000 dpi are common, and this spares reading four times as many pixels.
+
+    claimed = ScaledReading(reader(pixels), resolution)
+    wide = rough > WIDE_ROUGH_PERIOD or claimed.reading.period > WIDE_PERIOD
+    if claimed.reading.usable and not wide and claimed.reading.period >= USUAL_PERIODS[0]:
+        return [claimed]
+    steps = COARSER if wide else () if claimed.reading.usable else COARSER + FINER
+    starts = filter(None, (read_at(resolution.dpi * step) for step in steps))
+    fitted = _fit_to_ridges(read_at, max((claimed, *starts), key=lambda each: each.ridge_pixels))
+    if fitted.reading.clear_area < CONVINCING_AREA or fitted.ridge_pixels < AS_LEGIBLE * claimed.ridge_pixels:
+        return [claimed]
+    if claimed.reading.usable and fitted.has_period_within(USUAL_PERIODS, resolution.dpi):
+        return [claimed]
+    return _readings_in_doubt(read_at, claimed, fitted, image.dpi if resolution.origin == "ridges" else None)
 
 
-def _rough_period(pixels: np.ndarray) -> float | None:
+def _readings_in_doubt(
+    read_at: ReadAt, claimed: ScaledReading, fitted: ScaledReading, editors_header: float | None
+) -> list[ScaledReading]:
+    """Those at the named resolutions that the ridges allow, and then the one that is fitted to the ridges."""
+    possible = partial(fitted.has_period_within, HUMAN_PERIODS)
+    readings = [claimed] if claimed.reading.usable and possible(claimed.resolution.dpi) else []
+    if editors_header and possible(editors_header) and (header := read_at(editors_header)):
+        readings.insert(0, ScaledReading(header.reading, Resolution(header.resolution.dpi, "header")))
+    readings = readings or list(filter(None, map(read_at, filter(possible, STANDARD_DPIS))))
+    if all(abs(np.log(each.resolution.dpi / fitted.resolution.dpi)) > CLOSE_ENOUGH for each in readings):
+        readings.append(fitted)
+    return readings
+
+
+def _read_at(reader: RidgeReader, image: Decoded, dpi: float) -> ScaledReading | None:
+    with suppress(UnusableError):
+        if (reading := reader(to_500_dpi(image.pixels, round(dpi)))).usable:
+            return ScaledReading(reading, Resolution(round(dpi), "ridges"))
+    return None
+
+
+def _fit_to_ridges(read_at: ReadAt, start: ScaledReading) -> ScaledReading:
+    """Read again until the ridges are of typical width. Far from it, the network misjudges how far."""
+    for _ in range(2):
+        if not start.reading.usable or abs(np.log(start.reading.period / TYPICAL_PERIOD)) <= CLOSE_ENOUGH:
+            break
+        start = read_at(start.fitting_dpi) or start
+    return start
+
+
+def _rough_period(pixels: np.ndarray) -> float:
     """Pixels from ridge to ridge in the busiest tiles. Card print can mislead it, so it only raises the question."""
     if min(pixels.shape) < _TILE:
-        return None
+        return TYPICAL_PERIOD
     hop = max(_TILE * 3 // 4, max(pixels.shape) // 40)
     tiles = np.lib.stride_tricks.sliding_window_view(pixels, (_TILE, _TILE))[::hop, ::hop]
     busy = np.abs(np.diff(tiles[..., 8:56:4, 8:56:4].astype(np.int16), axis=2))

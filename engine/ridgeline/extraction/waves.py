@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from ridgeline.extraction.field import CELL, RIDGE_STEP, RidgeField
+from ridgeline.extraction.frequency import TYPICAL_PERIOD
 from ridgeline.geometry import as_complex, as_planes, cell_centres, shrink, stretch
 from ridgeline.kernels import kernel
 
@@ -17,13 +18,14 @@ STEP = 8
 NORMALS, PHASES, STRENGTHS = 64, 16, 8
 PHASE_SHIFT, FREQUENCY_SHIFT, STRENGTH_SHIFT = 6, 10, 13
 FREQUENCIES = 1 / np.geomspace(13.5, 6.5, 8)
+_FREQUENCY_EDGES = np.sqrt(FREQUENCIES[1:] * FREQUENCIES[:-1])
 _WINDOW = 8  # ridge-map cells across the window that a wave is measured in
 
 
 def wave_map(field: RidgeField, frequencies: np.ndarray) -> np.ndarray:
     flow = as_complex(shrink(as_planes(field.flow), STEP // CELL))
     normal = np.rint(np.angle(-flow) * (NORMALS / 2 / np.pi)).astype(np.int32) % NORMALS
-    frequency = np.searchsorted(np.sqrt(FREQUENCIES[1:] * FREQUENCIES[:-1]), stretch(frequencies, flow.shape))
+    frequency = np.searchsorted(_FREQUENCY_EDGES, stretch(frequencies, flow.shape))
     wave = _demodulate(
         cv2.copyMakeBorder(field.ridges, *[(_WINDOW - STEP // RIDGE_STEP) // 2] * 4, cv2.BORDER_CONSTANT),
         frequency * NORMALS + normal,
@@ -38,6 +40,42 @@ def wave_map(field: RidgeField, frequencies: np.ndarray) -> np.ndarray:
 def strengths(waves: np.ndarray) -> np.ndarray:
     """From 0 to 1."""
     return (waves >> STRENGTH_SHIFT) / np.float32(STRENGTHS - 1)
+
+
+@kernel
+def mean_period(waves: np.ndarray) -> float:
+    """Pixels from ridge to ridge, with the clearest cells counting most. Typical if there are no ridges."""
+    total = weights = 0.0
+    for cell in waves.ravel():
+        weight = (cell >> STRENGTH_SHIFT) ** 2
+        total += weight * FREQUENCIES[(cell >> FREQUENCY_SHIFT) % len(FREQUENCIES)]
+        weights += weight
+    return weights / total if weights else TYPICAL_PERIOD
+
+
+def rescaled(waves: np.ndarray, factor: float) -> np.ndarray:
+    """The wave map of the same ridges, enlarged by `factor`."""
+    return _rescaled(waves, factor, decoded(), np.searchsorted(_FREQUENCY_EDGES, FREQUENCIES / factor))
+
+
+@kernel
+def _rescaled(waves: np.ndarray, factor: float, table: np.ndarray, new_frequencies: np.ndarray) -> np.ndarray:
+    """Each new cell takes the wave of the old cell under its centre, with the phase that the wave has there."""
+    out = np.zeros((int(waves.shape[0] * factor), int(waves.shape[1] * factor)), np.uint16)
+    for row in range(out.shape[0]):
+        for column in range(out.shape[1]):
+            y, x = (row + 0.5) / factor, (column + 0.5) / factor
+            cell = np.int64(waves[int(y), int(x)])
+            if cell:
+                cos, sin, phase, frequency = table[cell % (1 << STRENGTH_SHIFT)]
+                turns = phase + frequency * STEP * (cos * (x - int(x) - 0.5) + sin * (y - int(y) - 0.5))
+                out[row, column] = (
+                    cell % NORMALS
+                    | round(turns * PHASES) % PHASES << PHASE_SHIFT
+                    | new_frequencies[(cell >> FREQUENCY_SHIFT) % len(FREQUENCIES)] << FREQUENCY_SHIFT
+                    | cell >> STRENGTH_SHIFT << STRENGTH_SHIFT
+                )
+    return out
 
 
 @cache

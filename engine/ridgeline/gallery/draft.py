@@ -44,7 +44,7 @@ class Draft:
                 "subject": subject,
                 "subject_key": subject_key(subject),
                 "filed_under": filed_under(features.probabilities),
-                "anchors": len(features.template.anchors),
+                "anchors": len(features.template.all_anchors),
                 "image_file": image_file,
                 "image_row": image_row,
                 "enrolled_at": datetime.now(UTC).replace(microsecond=0),
@@ -68,7 +68,7 @@ def rows_by_class(records: pa.Table) -> Iterator[tuple[Pattern, list[int]]]:
 
 
 def build_index(pipeline: Pipeline, records: pa.Table, rows: list[int], templates: Iterable[Template]) -> IndexDraft:
-    bits, anchors = zip(*((pipeline.bits(each), each.anchors) for each in templates), strict=True)
+    bits, anchors = zip(*((pipeline.bits(each), each.all_anchors) for each in templates), strict=True)
     owners = np.repeat(rows, list(map(len, bits)))
     codes, fingers = np.concatenate(bits), records["finger"].to_numpy().astype(np.int64)[owners]
     index = IndexDraft(pipeline.quantiser.code_bytes, pipeline.quantiser.lists)

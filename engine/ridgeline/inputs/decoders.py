@@ -1,6 +1,7 @@
 """Decoding an image to 8-bit grey. This runs in a child process, which should start quickly: import little here."""
 
 import io
+import math
 
 import _wsq
 import wsq  # noqa: F401  # It teaches Pillow to read a WSQ header.
@@ -43,6 +44,16 @@ def require_few_pixels(width: int, height: int) -> None:
         raise UnreadableError(f"{width} x {height} is more than {MOST_PIXELS:,} pixels")
 
 
+def gain_to_8_bits(low: float, high: float) -> float:
+    """The factor that brings values from `low` to `high` to 8 bits, once `low` is taken off.
+
+    They are stretched to fill the range, unless they use little of their own, which is taken to end at the next power
+    of two. So 12 bits in a 16-bit file have full contrast, and a faint trace stays faint.
+    """
+    whole = 2.0 ** math.ceil(math.log2(max(high, -low, 1e-30)))
+    return 255 / (high - low if high - low > whole / 4 else whole)
+
+
 def _load(data: bytes) -> Image.Image:
     image = Image.open(io.BytesIO(data), formats=FORMATS)
     require_few_pixels(*image.size)
@@ -61,7 +72,7 @@ def _grey(image: Image.Image) -> Image.Image:
     if image.mode.startswith(("I", "F")):
         values = image.convert("F")
         low, high = values.getextrema()
-        scale = 255 / ((high - low) or 1)  # type: ignore[operator]
+        scale = gain_to_8_bits(low, high)  # type: ignore[arg-type]
         return values.point(lambda value: value * scale + (0.5 - low * scale)).convert("L")  # type: ignore[operator]
     if image.has_transparency_data:
         over = image.convert("RGBA")

@@ -32,7 +32,7 @@ def decode(data: bytes) -> Decoded:
 
 
 def encode(pixels: np.ndarray) -> bytes:
-    """A grey, RGB or RGBA array as PNG. Anything but uint8 is stretched to 8 bits."""
+    """A grey, RGB or RGBA array as PNG. Anything but uint8 is brought to 8 bits."""
     if pixels.ndim == 3 and pixels.shape[2] == 1:
         pixels = pixels[..., 0]
     if (
@@ -44,7 +44,9 @@ def encode(pixels: np.ndarray) -> bytes:
         raise UnreadableError(f"a {pixels.dtype} array of shape {pixels.shape} is not a grey, RGB or RGBA image")
     if pixels.dtype != np.uint8:
         values = np.nan_to_num(pixels.astype(np.float32), posinf=0, neginf=0)
-        pixels = cv2.normalize(values, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+        low, high = float(values.min()), float(values.max())
+        lightest = decoders.gain_to_8_bits(low, high) * (high - low)
+        pixels = cv2.normalize(values, None, 0, lightest, cv2.NORM_MINMAX, cv2.CV_8U)
     if pixels.ndim == 3:
         pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR if pixels.shape[2] == 3 else cv2.COLOR_RGBA2BGRA)
     return cv2.imencode(".png", pixels)[1].tobytes()

@@ -10,12 +10,13 @@ from ridgeline.extraction.vectors import CODE_BITS
 from ridgeline.kernels import kernel
 from ridgeline.matching import overlap
 from ridgeline.matching.minkowski import minkowski
-from ridgeline.matching.pairing import pair_up
+from ridgeline.matching.pairing import likely_scale, pair_up
 from ridgeline.matching.registration import Registration, grow, move, register
 from ridgeline.template import Template
 
 PAIRING_MEASURES = 17
 MEASURES = PAIRING_MEASURES + overlap.MEASURES
+LEAST_SCALE_VOTES = 2  # Nearly all mates at another scale have more, and one in eight strangers.
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,14 @@ class Evidence:
     measures: np.ndarray  # float32 (MEASURES,), none negative
     conditions: np.ndarray  # logarithms of how large and clear the prints and their overlap are
     pairs: np.ndarray  # (k, 2) indexes of paired minutiae, in the order in which the templates were given
+    scale: float  # how many times larger the second looks than the first; 1 if their minutiae do not show it
 
 
 def gather(first: Template, second: Template, order: float) -> Evidence:
     """The same whichever template comes first: the smaller is always laid on the larger."""
     if (len(first.stored), first.stored) > (len(second.stored), second.stored):
         swapped = gather(second, first, order)
-        return Evidence(swapped.measures, swapped.conditions, swapped.pairs[:, ::-1])
+        return Evidence(swapped.measures, swapped.conditions, swapped.pairs[:, ::-1], 1 / swapped.scale)
     similarity = 1 - minkowski(first.codes, second.codes, order) * _inverse_chance_distance(order)
     seeds, agreement = pair_up(similarity, first.anchors, second.anchors)
     registration = register(first.anchors, second.anchors, seeds, agreement)
@@ -53,7 +55,9 @@ def gather(first: Template, second: Template, order: float) -> Evidence:
     conditions = np.concatenate(
         (_sizes(first.anchors, first.waves), _sizes(second.anchors, second.waves), np.log(ridges[:2] + 50))
     )
-    return Evidence(np.maximum(np.concatenate((minutiae, ridges)), 0), conditions, pairs)
+    scale, votes = likely_scale(similarity, first.anchors, second.anchors)
+    measures = np.maximum(np.concatenate((minutiae, ridges)), 0)
+    return Evidence(measures, conditions, pairs, scale if votes >= LEAST_SCALE_VOTES else 1)
 
 
 @cache

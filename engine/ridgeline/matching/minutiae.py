@@ -38,11 +38,12 @@ class MinutiaeMatcher:
         if len(field.minutiae) < LEAST_MINUTIAE:
             raise UnusableError(f"the ridges have only {len(field.minutiae)} minutiae; a print needs {LEAST_MINUTIAE}")
         projected = self._projection(*vectors.local_vectors(field, reading.frequencies))
-        return minutiae_template(field.minutiae, projected, waves.wave_map(field, reading.frequencies))
+        return minutiae_template(field.minutiae, projected, reading.waves)
 
     def quality(self, template: Template) -> int:
         return round(100 * self._quality(quality_measures(template)[None]).item())
 
     def compare(self, first: Template, second: Template) -> Comparison:
         evidence = gather(first, second, self._order)
-        return Comparison(self._scorer(evidence.measures[None]).item(), evidence.conditions, evidence.pairs)
+        raw = self._scorer(evidence.measures[None]).item()
+        return Comparison(raw, evidence.conditions, evidence.pairs, evidence.scale)

@@ -10,6 +10,10 @@ SLACK = 7.0  # pixels, on top of that
 TWIST = 2.4  # larger allows less difference between two pairs' rotations
 LEAST_AGREEMENT = 0.3
 
+SCALE_STEP, SCALE_STEPS = 0.04, 14  # Scales are sought in steps of their logarithm, so many each way from 1.
+SCALE_SPAN = 25.0  # pixels; two minutiae that are nearer than this say little of the scale
+SCALE_TWIST = 0.2  # radians by which the line between two pairs may miss the rotation of either
+
 
 @kernel
 def pair_up(similarity: np.ndarray, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -46,6 +50,39 @@ def pair_up(similarity: np.ndarray, first: np.ndarray, second: np.ndarray) -> tu
             weighed[p] += nearness[best, p]
             if pairs[p, 0] == pairs[best, 0] or pairs[p, 1] == pairs[best, 1]:
                 free[p] = 0
+
+
+@kernel
+def likely_scale(similarity: np.ndarray, first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
+    """How many times larger the second print is, and the weight of the votes for that.
+
+    Every two look-alike pairs that agree on a rotation vote for the ratio of the distances between them.
+    """
+    pairs, likeness = _most_alike(similarity)
+    source, target = first[pairs[:, 0]], second[pairs[:, 1]]
+    cos, sin = np.cos(target[:, 2] - source[:, 2]), np.sin(target[:, 2] - source[:, 2])
+    x1, y1, x2, y2 = source[:, 0].copy(), source[:, 1].copy(), target[:, 0].copy(), target[:, 1].copy()
+    votes, moments = np.zeros(2 * SCALE_STEPS + 1), np.zeros(2 * SCALE_STEPS + 1)
+    ratios = np.empty(len(pairs), np.float32)  # squared; 0 for no vote
+    for p in range(len(pairs)):
+        for q in range(p):
+            dx1, dy1, dx2, dy2 = x1[q] - x1[p], y1[q] - y1[p], x2[q] - x2[p], y2[q] - y2[p]
+            turn_x, turn_y = cos[p] + cos[q], sin[p] + sin[q]
+            turned_x, turned_y = turn_x * dx1 - turn_y * dy1, turn_y * dx1 + turn_x * dy1
+            one, other = dx1 * dx1 + dy1 * dy1, dx2 * dx2 + dy2 * dy2
+            same_turn = cos[p] * cos[q] + sin[p] * sin[q] > np.float32(np.cos(2 * SCALE_TWIST))
+            in_line = abs(turned_x * dy2 - turned_y * dx2) < np.float32(SCALE_TWIST) * (turned_x * dx2 + turned_y * dy2)
+            ratios[q] = other / one if same_turn & in_line & (min(one, other) > SCALE_SPAN**2) else 0
+        for q in range(p):
+            if ratios[q]:
+                logarithm = np.log(ratios[q]) / 2
+                step = round(logarithm / SCALE_STEP) + SCALE_STEPS
+                if 0 <= step < len(votes):
+                    votes[step] += likeness[p] * likeness[q]
+                    moments[step] += likeness[p] * likeness[q] * logarithm
+    best = np.argmax(votes[:-2] + votes[1:-1] + votes[2:])
+    weight = votes[best : best + 3].sum()
+    return np.exp(moments[best : best + 3].sum() / (weight + 1e-9)), weight
 
 
 @kernel

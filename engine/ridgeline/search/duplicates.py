@@ -7,8 +7,6 @@ gallery that has changed meanwhile, and what it keeps on disk names nobody.
 import io
 import shutil
 import uuid
-from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -17,7 +15,8 @@ import numpy as np
 from ridgeline.errors import RidgelineError
 from ridgeline.gallery.files import replace_file
 from ridgeline.gallery.snapshot import GalleryView, Snapshot
-from ridgeline.search import fusion, router
+from ridgeline.search import fusion
+from ridgeline.search.links import LINK, LinkFinder, list_duplicates
 from ridgeline.spreading import Spread, slices
 from ridgeline.timing import Advance, unwatched
 from ridgeline_schemas.requests import Effort, SearchOptions
@@ -25,7 +24,6 @@ from ridgeline_schemas.results import Duplicate
 
 DUPLICATES_LOCK = "dedup.lock"
 SHARE = 200  # subjects
-_PAIR = np.dtype([("first", "u8"), ("second", "u8"), ("score", "f8")])
 
 
 def find_duplicates(
@@ -43,18 +41,22 @@ def find_duplicates(
         with view.latest() as snapshot:
             manifest, (keys, stamps) = snapshot.manifest, _subjects(snapshot)
         options = SearchOptions(fpir=min(false_pairs / max(manifest.subjects, 1), 0.5), effort=effort)
-        kept = view.folder.path / "dedup" / f"{manifest.model}-{effort}-{false_pairs:g}"
+        kept = view.folder.path / "dedup" / f"links-{manifest.model}-{effort}-{false_pairs:g}"
         kept.mkdir(parents=True, exist_ok=True)
-        waiting = keys[~np.isin(stamps, _progress(kept)[0])]
+        done, links = _progress(kept)
+        waiting, shared = keys[~np.isin(stamps, done)], _shared_prints(links)
         advance(len(keys) - len(waiting))
-        for searched, pairs in spread(partial(_search, view, options), slices(waiting, share_size)):
-            np.savez(content := io.BytesIO(), searched=searched, pairs=pairs)
+        # Each share is told of the shared prints that are known by the time that it is handed out.
+        shares = ((some, list(shared)) for some in slices(waiting, share_size))
+        for searched, links in spread(partial(_search, view, options), shares):
+            np.savez(content := io.BytesIO(), searched=searched, links=links)
             replace_file(kept / f"{uuid.uuid4().hex}.npz", content.getvalue())
+            shared |= _shared_prints(links)
             advance(len(searched))
         with view.latest() as snapshot:
-            found = list(_named(snapshot, _progress(kept)[1], fusion.threshold(options.fpir, manifest.fingers)))
+            found = list_duplicates(snapshot, _progress(kept)[1], fusion.threshold(options.fpir, manifest.fingers))
         shutil.rmtree(kept)
-    return sorted(found, key=lambda each: (-each.score, each.subjects))
+    return found
 
 
 def _subjects(snapshot: Snapshot) -> tuple[np.ndarray, np.ndarray]:
@@ -68,45 +70,25 @@ def _subjects(snapshot: Snapshot) -> tuple[np.ndarray, np.ndarray]:
     return distinct, stamps
 
 
-def _stamp(snapshot: Snapshot, subject: str) -> int:
-    return int(
-        np.bitwise_xor.reduce([np.uint64(each.tie_breaker()) for each in snapshot.prints_of([subject])[subject]])
-    )
-
-
-def _search(view: GalleryView, options: SearchOptions, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    searched, pairs = [], []
+def _search(
+    view: GalleryView, options: SearchOptions, share: tuple[np.ndarray, list[int]]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the stamps of the subjects searched, and their links."""
+    keys, shared = share
     with view.latest() as snapshot:
-        for subject in snapshot.prints_by_key(keys):
-            top = options.top
-            while True:
-                found = router.search_enrolled(snapshot, subject, replace(options, top=top))
-                matches = [each for each in found.candidates if each.match]
-                if len(matches) < top:
-                    break
-                top *= 4  # One person may have many ids.
-            searched.append(_stamp(snapshot, subject))
-            pairs += [(searched[-1], _stamp(snapshot, each.subject), each.score) for each in matches]
-    return np.array(searched, np.uint64), np.array(pairs, _PAIR)
+        subjects, finder = snapshot.prints_by_key(keys).values(), LinkFinder(snapshot, options, shared)
+        stamps = [np.bitwise_xor.reduce([np.uint64(each.tie_breaker()) for each in own]) for own in subjects]
+        return np.array(stamps, np.uint64), np.array([link for own in subjects for link in finder.links_of(own)], LINK)
+
+
+def _shared_prints(links: np.ndarray) -> set[int]:
+    return set(links["second"][links["shared"] > 0].tolist())
 
 
 def _progress(folder: Path) -> tuple[np.ndarray, np.ndarray]:
-    searched, pairs = [np.empty(0, np.uint64)], [np.empty(0, _PAIR)]
+    searched, links = [np.empty(0, np.uint64)], [np.empty(0, LINK)]
     for path in folder.glob("*.npz"):
         with np.load(path) as stored:
             searched.append(stored["searched"])
-            pairs.append(stored["pairs"])
-    return np.concatenate(searched), np.concatenate(pairs)
-
-
-def _named(snapshot: Snapshot, pairs: np.ndarray, threshold: float) -> Iterator[Duplicate]:
-    """A pair is found from both sides; it is listed once, with the higher score."""
-    keys, stamps = _subjects(snapshot)
-    paired = keys[np.isin(stamps, np.concatenate((pairs["first"], pairs["second"])))]
-    names = {_stamp(snapshot, subject): subject for subject in snapshot.prints_by_key(paired)}
-    best = {
-        (min(names[first], names[second]), max(names[first], names[second])): score
-        for first, second, score in np.sort(pairs, order="score").tolist()
-        if first in names and second in names and score >= threshold
-    }
-    return (Duplicate(subjects, score, threshold) for subjects, score in best.items())
+            links.append(stored["links"])
+    return np.concatenate(searched), np.concatenate(links)

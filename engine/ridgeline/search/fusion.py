@@ -9,6 +9,8 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from ridgeline.calibration import decibels
 
 NATS = math.log(10) / 10  # in a decibel
@@ -46,9 +48,16 @@ def fuse(pairs: Sequence[Pair], probe_fingers: int, positions: Sequence[int]) ->
     best, used, total = -math.inf, 1, 0.0
     for j, i in enumerate(distinct, 1):
         total += max(charged[i], 0) * NATS
-        chance = -total + math.log(sum(total**n / math.factorial(n) for n in range(j)))
+        chance = _log_chance(total, j)
         ways = math.log(math.comb(probe_fingers, j)) + (j - 1) * math.log(len(repeats))
         if -(chance + ways) > best:
             best, used = -(chance + ways), j
     tries = min(probe_fingers, len(positions))  # values that j could have taken
     return round(max(best - math.log(tries), 0) / NATS, 2), distinct[:used]
+
+
+def _log_chance(total: float, count: int) -> float:
+    """The logarithm of the chance that `count` strangers' scores, in nats, add up to `total` or more."""
+    if count == 1 or not total:
+        return -total
+    return -total + float(np.logaddexp.reduce([n * math.log(total) - math.lgamma(n + 1) for n in range(count)]))

@@ -1,7 +1,7 @@
 """One search, from a probe's prints to a decision. Every interface goes through `identify`."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -13,19 +13,18 @@ from ridgeline.inputs.prints import rejection
 from ridgeline.pipeline import Features
 from ridgeline.search import effort, fusion
 from ridgeline.search.probes import Probe
-from ridgeline.search.routing import likely_classes
 from ridgeline.search.scan import LocalScanner, Scanner
 from ridgeline.search.scoring import Scores
-from ridgeline.search.shortlist import Hits
+from ridgeline.search.shortlist import Votes
 from ridgeline.spreading import batches
 from ridgeline.timing import Stopwatch
 from ridgeline_schemas.patterns import PATTERNS
-from ridgeline_schemas.requests import Effort, SearchOptions
-from ridgeline_schemas.results import Candidate, Identification, ProbePrint, Rejection, Searched, Status
+from ridgeline_schemas.requests import SearchOptions
+from ridgeline_schemas.results import Identification, ProbePrint, Rejection, Searched, Status
 
 WITHOUT_INDEX = 32  # A gallery of so few prints is re-ranked whole.
-GLANCE = 2  # prints of the likely classes that are re-ranked before those are given up
-FOLLOWED_UP = 3  # This many leading subjects have their other prints compared too.
+FOLLOWED_UP = 3  # leading subjects whose other prints are compared too; each match after the first adds one
+SPARE_PLACES = 2  # If more subjects than this match, the shortlist grows by as many, so that they hide no weaker match.
 MOST_PRINTS = 100
 LOCAL = LocalScanner()
 
@@ -46,11 +45,18 @@ def search(view: GalleryView, probe: Probe, options: SearchOptions, scanner: Sca
 def search_enrolled(
     snapshot: Snapshot, subject: str, options: SearchOptions, scanner: Scanner = LOCAL
 ) -> Identification:
-    """Search all classes with an enrolled subject's own prints, for anyone else who has them."""
+    """Search with an enrolled subject's own prints, for anyone else who has them."""
     own = subjects.enrolled(snapshot, subject)
-    best = sorted(own, key=lambda each: (-each.value("quality"), each.tie_breaker()))[:MOST_PRINTS]
-    options = replace(options, all_classes=True)
-    return identify(snapshot, subject, list(map(_features, best)), options, Stopwatch(), scanner, set(own))
+    return identify(snapshot, subject, as_probe(own), options, Stopwatch(), scanner, set(own))
+
+
+def as_probe(enrolled: Collection[Stored]) -> list[Features]:
+    """Enrolled prints, to search with. Of too many, each position gives its best, then its next best, and so on."""
+    turns, taken = {}, Counter[int]()
+    for stored in sorted(enrolled, key=lambda each: (-each.value("quality"), each.tie_breaker())):
+        taken[stored.value("finger")] += 1
+        turns[stored] = taken[stored.value("finger")]
+    return list(map(_features, sorted(turns, key=turns.__getitem__)[:MOST_PRINTS]))
 
 
 def identify(
@@ -75,20 +81,27 @@ def identify(
         status = Status.UNUSABLE if any(each.status is Status.UNUSABLE for each in rejections) else Status.UNREADABLE
         return Identification(name, status, reason, rejections=rejections, milliseconds=stopwatch.milliseconds())
 
-    passes = _Passes(snapshot, prints, threshold, options.top, stopwatch, without)
+    with stopwatch.stage("rerank"):
+        scores = Scores(snapshot, prints, threshold)
     if options.exhaustive or snapshot.manifest.prints <= WITHOUT_INDEX:
-        candidates = passes.every_print()
+        votes = []
+        with stopwatch.stage("rerank"):
+            for some in batches((stored for stored in snapshot.prints() if stored not in without), 1000):
+                scores.add_all(some)
     else:
-        candidates = () if options.all_classes else passes.through_index(scanner, options.effort, everywhere=False)
-        if not (candidates and candidates[0].match):
-            candidates = passes.through_index(scanner, options.effort, everywhere=True)
+        with stopwatch.stage("index"):
+            votes = [Votes(snapshot, scanner, each, options) for each in prints]
+        _rerank(scores, votes, options.top, without, stopwatch)
+    with stopwatch.stage("decide"):
+        candidates, reached = scores.candidates(options.top), len(scores.at_threshold())
     return Identification(
         probe=name,
-        status=Status.MATCH if candidates and candidates[0].match else Status.NO_MATCH,
+        status=Status.NO_MATCH if not reached else Status.MATCH if candidates[0].match else Status.CONFLICT,
         reason=reason or (None if snapshot.manifest.prints else "the gallery is empty"),
         candidates=candidates,
+        more_matches=reached > options.top,
         threshold=threshold,
-        searched=passes.searched(),
+        searched=Searched(PATTERNS, True, 1.0, sum(each.scanned for each in votes), len(scores)),
         prints=tuple(
             ProbePrint(each.source, each.finger, each.pattern, each.quality, each.dpi, each.dpi_from) for each in prints
         ),
@@ -102,76 +115,19 @@ def _features(stored: Stored) -> Features:
     return Features(**fields, template=stored.template(), probabilities=np.array(stored.value("probabilities")))
 
 
-class _Passes:
-    """What has been searched so far. A wider pass repeats none of it."""
-
-    def __init__(
-        self,
-        snapshot: Snapshot,
-        prints: list[Features],
-        threshold: float,
-        top: int,
-        stopwatch: Stopwatch,
-        without: Collection[Stored],
-    ) -> None:
-        self._snapshot, self._prints, self._top, self._without = snapshot, prints, top, without
-        self._stage = stopwatch.stage
-        self._hits: list[Hits] = []
-        self._everywhere = False
-        with self._stage("rerank"):
-            self._scores = Scores(snapshot, prints, threshold)
-
-    def every_print(self) -> tuple[Candidate, ...]:
-        self._everywhere = True
-        with self._stage("rerank"):
-            others = (stored for stored in self._snapshot.prints() if stored not in self._without)
-            for some in batches(others, 1000):
-                self._scores.add([(probe, stored) for stored in some for probe in range(len(self._prints))])
-        with self._stage("decide"):
-            return self._scores.candidates(self._top)
-
-    def through_index(self, scanner: Scanner, level: Effort | str, everywhere: bool) -> tuple[Candidate, ...]:
-        self._everywhere = everywhere
-        with self._stage("index"):
-            self._hits = self._hits or [
-                Hits(self._snapshot, scanner, level, each.template, each.finger) for each in self._prints
-            ]
-            for hits, each in zip(self._hits, self._prints, strict=True):
-                hits.search(PATTERNS if everywhere else likely_classes(each.probabilities))
-            shortlists = [hits.shortlist(self._top, everywhere, self._without) for hits in self._hits]
-        if not everywhere:
-            # A mate nearly always leads. If none does, the wider pass will make a better list than this one.
-            leaders = self._rerank([shortlist[:GLANCE] for shortlist in shortlists])
-            if not (leaders and leaders[0].match):
-                return leaders
-        return self._rerank(shortlists)
-
-    def _rerank(self, shortlists: list[list[Stored]]) -> tuple[Candidate, ...]:
-        with self._stage("rerank"):
-            self._scores.add([(probe, stored) for probe, shortlist in enumerate(shortlists) for stored in shortlist])
-        with self._stage("decide"):
-            leaders = self._scores.ranking()[:FOLLOWED_UP]
-        with self._stage("rerank"):
-            self._scores.add(
-                [
-                    (probe, stored)
-                    for subject in leaders
-                    for stored in self._scores.enrolled[subject]
-                    for probe, each in enumerate(self._prints)
-                    if self._everywhere or not each.finger or stored.value("finger") in (0, each.finger)
-                ]
-            )
-        with self._stage("decide"):
-            return self._scores.candidates(self._top)
-
-    def searched(self) -> Searched:
-        covered = [hits.classes for hits in self._hits] or [set(PATTERNS)]
-        counts = dict(zip(PATTERNS, self._snapshot.class_counts.tolist(), strict=True))
-        prints = sum(counts[pattern] for classes in covered for pattern in classes) / len(covered)
-        return Searched(
-            classes=tuple(pattern for pattern in PATTERNS if any(pattern in classes for classes in covered)),
-            all_fingers=self._everywhere or not any(each.finger for each in self._prints),
-            share=round(prints / max(self._snapshot.manifest.prints, 1), 4),
-            codes=sum(hits.scanned for hits in self._hits),
-            compared=len(self._scores),
-        )
+def _rerank(scores: Scores, votes: list[Votes], top: int, without: Collection[Stored], stopwatch: Stopwatch) -> None:
+    """Score each probe print against its shortlist, and then all of them against every print of the leaders."""
+    more = 0
+    while True:
+        with stopwatch.stage("index"):
+            pairs = [(probe, stored) for probe, each in enumerate(votes) for stored in each.shortlist(more, without)]
+        with stopwatch.stage("rerank"):
+            scores.add(pairs)
+        with stopwatch.stage("decide"):
+            reached = len(scores.at_threshold())
+        if reached > top or reached <= more + SPARE_PLACES:
+            break
+        more = reached
+    with stopwatch.stage("rerank"):
+        leaders = scores.ranking()[: FOLLOWED_UP + max(reached - 1, 0)]
+        scores.add_all([stored for subject in leaders for stored in scores.enrolled[subject]])

@@ -1,5 +1,6 @@
 """Scanning segments' indexes. This is the part of a search that shards share out."""
 
+import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -12,21 +13,23 @@ from ridgeline.gallery.snapshot import Snapshot
 from ridgeline.kernels import kernel
 from ridgeline_schemas.patterns import PATTERNS, Pattern
 
-HITS_A_CODE = 100
-
 
 @dataclass(frozen=True)
 class Query:
     bits: np.ndarray  # the probe's codes
     codes: np.ndarray  # which code each scan is for...
     lists: np.ndarray  # ...and which list it scans
+    everywhere: np.ndarray  # which scans cover every class, and not only the likely ones
+    likely: frozenset[Pattern]
     radius: int
+    subjects: int  # how many of the nearest subjects each code keeps the hits of
     finger: int  # of the probe; 0 if unknown
-    classes: frozenset[Pattern]
 
 
 class Found(NamedTuple):
-    hits: np.ndarray  # int64 (3, n): the probe's code, the distance, and the entry's id with its row in the snapshot
+    """A hit is the probe's code, the distance, the entry's id with its row in the snapshot, and its subject's tag."""
+
+    hits: np.ndarray  # int64 (4, n)
     scanned: int
 
 
@@ -47,43 +50,62 @@ class LocalScanner:
 
 def scan(segments: Iterable[tuple[Segment, int]], query: Query) -> Found:
     """Each segment comes with the number of its first row. Only hits that a shortlist could use are returned."""
-    bits, scanned = query.bits[query.codes], 0
-    parts: list[tuple[np.ndarray, ...]] = [(np.empty(0, np.int64),) * 3]
-    classes = [(number, pattern) for number, pattern in enumerate(PATTERNS) if pattern in query.classes]
+    scans = query.bits[query.codes], query.codes, query.lists
+    fewer_scans, scanned = tuple(each[query.everywhere] for each in scans), 0
+    parts: list[tuple[np.ndarray, ...]] = [(np.empty(0, np.int64),) * 4]
     for segment, first_row in segments:
-        for pattern in (pattern for number, pattern in classes if segment.class_counts[number]):
-            counts, distances, ids, count = segment.index(pattern).within(bits, query.lists, query.radius)
-            part = query.codes.repeat(counts), distances, shift_rows(ids, first_row)
-            if segment.entry.deletions:
-                live = segment.live[entry_field(ids, "row")]
-                part = tuple(each[live] for each in part)
-            parts.append(part)
+        for pattern in itertools.compress(PATTERNS, segment.class_counts):
+            bits, codes, lists = scans if pattern in query.likely else fewer_scans
+            counts, distances, ids, count = segment.index(pattern).within(bits, lists, query.radius)
+            rows = entry_field(ids, "row")
+            tags = segment.subject_keys.take(rows).astype(np.uint32)
+            part = codes.repeat(counts), distances, shift_rows(ids, first_row), tags
+            parts.append(tuple(each[segment.live[rows]] for each in part) if segment.entry.deletions else part)
             scanned += count
-    hits = np.empty((3, sum(len(part[0]) for part in parts)), np.int64)
+    hits = np.empty((4, sum(len(part[0]) for part in parts)), np.int64)
     for row, pieces in zip(hits, zip(*parts, strict=True), strict=True):
         np.concatenate(pieces, out=row, casting="unsafe")
-    useful = nearest(hits, query, 0) | nearest(hits, query, query.finger) if query.finger else nearest(hits, query, 0)
-    return Found(hits.compress(useful, 1), scanned)
+    return Found(nearest(hits, query), scanned)
 
 
-def nearest(hits: np.ndarray, query: Query, finger: int) -> np.ndarray:
-    """Which hits are among their code's HITS_A_CODE nearest, or tie with the last; if `finger` is not 0, at it."""
-    distances = hits[1]
-    if finger:
-        fingers = entry_field(hits[2], "finger")
-        distances = np.where((fingers == 0) | (fingers == finger), distances, query.radius)
-    return _nearest(hits[0], distances, len(query.bits), query.radius)
+def nearest(hits: np.ndarray, query: Query) -> np.ndarray:
+    """For each code, the hits as near as its nearest subjects: of all fingers, and of the probe's position alone."""
+    code, distance, ids, subject = hits
+    kept = _within_nearest(code, distance, subject, len(query.bits), query.radius, query.subjects)
+    if query.finger:
+        distance = np.where(may_be_at(ids, query.finger), distance, query.radius)
+        kept |= _within_nearest(code, distance, subject, len(query.bits), query.radius, query.subjects)
+    return hits.compress(kept, 1)
+
+
+def may_be_at(ids: np.ndarray, finger: int) -> np.ndarray:
+    """Which entries are of this position, or of an unknown one."""
+    fingers = entry_field(ids, "finger")
+    return (fingers == 0) | (fingers == finger)
 
 
 @kernel
-def _nearest(code: np.ndarray, distance: np.ndarray, codes: int, radius: int) -> np.ndarray:
+def _within_nearest(
+    code: np.ndarray, distance: np.ndarray, subject: np.ndarray, codes: int, radius: int, wanted: int
+) -> np.ndarray:
+    """A subject counts once for a code, by its nearest hit, so that its many prints cannot crowd out the others."""
+    size = 1 << int(np.log2(len(code) + 1) + 2)
+    keys, least = np.full(size, -1, np.int64), np.empty(size, np.int16)  # a hash table
     counts = np.zeros((codes, radius + 1), np.int32)
     for i in range(len(code)):
+        key, slot = code[i] << 32 | subject[i], (subject[i] + 40503 * code[i]) & (size - 1)
+        while keys[slot] >= 0 and keys[slot] != key:
+            slot = (slot + 1) & (size - 1)
+        if keys[slot] == key:
+            if least[slot] <= distance[i]:
+                continue
+            counts[code[i], least[slot]] -= 1
+        keys[slot], least[slot] = key, distance[i]
         counts[code[i], distance[i]] += 1
     cuts = np.zeros(codes, np.int64)
     for each in range(codes):
         total = 0
-        while cuts[each] < radius and total < HITS_A_CODE:
+        while cuts[each] < radius and total < wanted:
             total += counts[each, cuts[each]]
             cuts[each] += 1
     return distance < cuts[code]

@@ -3,24 +3,28 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 from ridgeline.gallery.snapshot import Snapshot, Stored, templates_of
 from ridgeline.pipeline import Features
 from ridgeline.search import fusion
+from ridgeline.search.agreement import Agreement, Side, count_fingers, tell_fingers_apart
+from ridgeline.template import Template
 from ridgeline_schemas.results import Candidate, PairScore
-
-SAME_FINGER = 45  # Probe prints that score this against each other count as one finger.
 
 Key = tuple[int, Stored]  # a probe print's number, and an enrolled print
 
 
 class Scores:
-    """No pair is scored twice, however often a search widens."""
+    """The scores of one probe. No pair is scored twice, however often it is asked for."""
 
     def __init__(self, snapshot: Snapshot, prints: Sequence[Features], threshold: float) -> None:
         self._snapshot, self._prints, self._threshold = snapshot, prints, threshold
         self._scores: dict[str, dict[Key, float]] = defaultdict(dict)
         self._fused: dict[str, tuple[float, list[Key]]] = {}
-        self._fingers = self._tell_fingers_apart()
+        positions = [each.finger for each in prints]
+        self._fingers = self._tell_apart(positions, [each.template for each in prints])
+        self._probe = Side(np.array(positions), np.array([each.quality for each in prints]), self._fingers.take)
         self.enrolled: dict[str, list[Stored]] = {}  # every print of each subject ranked so far
 
     def __len__(self) -> int:
@@ -39,17 +43,27 @@ class Scores:
                     self._prints[probe].template, template
                 )
 
+    def add_all(self, enrolled: Iterable[Stored]) -> None:
+        """Score every probe print against each of these."""
+        self.add((probe, stored) for stored in enrolled for probe in range(len(self._prints)))
+
     def ranking(self) -> list[str]:
         """Subjects, best first."""
         self.enrolled |= self._snapshot.prints_of(self._scores.keys() - self.enrolled.keys())
         self._fused |= {subject: self._fuse(subject) for subject in self._scores.keys() - self._fused.keys()}
         return sorted(self._fused, key=lambda subject: (-self._fused[subject][0], subject))
 
+    def at_threshold(self) -> list[str]:
+        """The subjects whose score reaches the threshold, best first."""
+        return [subject for subject in self.ranking() if self._fused[subject][0] >= self._threshold]
+
     def candidates(self, top: int) -> tuple[Candidate, ...]:
-        return tuple(map(self._candidate, self.ranking()[:top]))
+        """The matches and then the others, each best first."""
+        subjects = self.ranking()[: max(top, len(self.at_threshold()))]
+        return tuple(sorted(map(self._candidate, subjects), key=lambda each: not each.match)[:top])
 
     def _candidate(self, subject: str) -> Candidate:
-        score, used = self._fused[subject]
+        (score, used), agreement = self._fused[subject], self._agreement(subject)
         pairs = tuple(
             PairScore(
                 self._prints[probe].source,
@@ -60,7 +74,7 @@ class Scores:
             )
             for probe, stored in used
         )
-        return Candidate(subject, score, score >= self._threshold, pairs)
+        return Candidate(subject, score, score >= self._threshold and not agreement.conflicts, pairs, *agreement)
 
     def _fuse(self, subject: str) -> tuple[float, list[Key]]:
         scores = self._scores[subject]
@@ -73,12 +87,15 @@ class Scores:
         score, used = fusion.fuse(pairs, len(self._prints), list(positions.values()))
         return score, [keys[i] for i in used]
 
-    def _tell_fingers_apart(self) -> list[int]:
-        """A number for each probe print, shared by impressions of one finger, which must not count as two witnesses."""
-        numbers = list(range(len(self._prints)))
-        for i, later in enumerate(self._prints):
-            for j, earlier in enumerate(self._prints[:i]):
-                same_position = later.finger and later.finger == earlier.finger
-                if same_position or self._snapshot.pipeline.score(later.template, earlier.template) >= SAME_FINGER:
-                    numbers = [numbers[j] if number == numbers[i] else number for number in numbers]
-        return numbers
+    def _agreement(self, subject: str) -> Agreement:
+        enrolled, scores = self.enrolled[subject], self._scores[subject]
+        table = [[scores.get((probe, stored), np.nan) for stored in enrolled] for probe in range(len(self._prints))]
+        positions, qualities = (np.array([each.value(name) for each in enrolled]) for name in ("finger", "quality"))
+
+        def fingers(chosen: np.ndarray) -> np.ndarray:
+            return self._tell_apart(positions[chosen].tolist(), list(templates_of([enrolled[i] for i in chosen])))
+
+        return count_fingers(np.array(table), self._probe, Side(positions, qualities, fingers))
+
+    def _tell_apart(self, positions: list[int], templates: list[Template]) -> np.ndarray:
+        return tell_fingers_apart(positions, lambda i, j: self._snapshot.pipeline.score(templates[i], templates[j]))

@@ -6,7 +6,6 @@ depend on how the gallery is cut into segments.
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import replace
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -14,63 +13,56 @@ import numpy as np
 from ridgeline.gallery.index import entry_field, entry_poses
 from ridgeline.gallery.snapshot import Snapshot, Stored
 from ridgeline.kernels import kernel
+from ridgeline.pipeline import Features
 from ridgeline.search import effort
-from ridgeline.search.scan import Query, Scanner, nearest
-from ridgeline.template import Template
-from ridgeline_schemas.patterns import Pattern
-from ridgeline_schemas.requests import Effort
+from ridgeline.search.routing import UNLIKELY_SHARE, likely_classes
+from ridgeline.search.scan import Query, Scanner, may_be_at, nearest
+from ridgeline_schemas.patterns import PATTERNS
+from ridgeline_schemas.requests import SearchOptions
 
+SUBJECTS_A_CODE = 100  # whose hits may vote, or twice `top` if that is more
 SIZE_DISCOUNT = 0.8
-PRINTS_A_SUBJECT = 4  # so that one subject's many impressions cannot crowd out the rest
+PRINTS_A_SUBJECT = 4  # so that one subject's many impressions do not use up the re-rank's time
+AT_OWN_POSITION = 2  # These leading subjects at the probe's position are shortlisted, however others outvote them.
 LONG_LIST_BITS = 3.0
 
 
-class Hits:
-    """What one probe print has found in the classes searched so far."""
+class Votes:
+    """What one probe print finds in the index, in every class and at every position."""
 
-    def __init__(self, snapshot: Snapshot, scanner: Scanner, level: Effort | str, probe: Template, finger: int) -> None:
-        self._snapshot, self._scanner, self._anchors = snapshot, scanner, probe.anchors
-        bits = snapshot.pipeline.bits(probe)
-        plan = effort.plan(level, snapshot.manifest.prints, len(bits))
-        self._length = plan.shortlist
-        lists, distances = snapshot.pipeline.quantiser.nearest(bits, plan.lists)
-        scans = np.arange(lists.size)
-        if plan.codes:
-            scans = _affordable(distances, scanner.list_sizes(snapshot)[lists], plan.codes)
-        # A lone anchor has nothing to agree with, so only distance can choose among its hits.
-        radius = round(8 * bits.shape[1] * plan.radius) if len(bits) > 1 else 8 * bits.shape[1] + 1
-        scans = scans[np.argsort(lists.ravel()[scans], kind="stable")]  # A list that two codes scan is read once.
-        self._query = Query(bits, scans // lists.shape[1], lists.ravel()[scans], radius, finger, frozenset())
-        self._found = np.empty((3, 0), np.int64)
-        self.classes: set[Pattern] = set()
-        self.scanned = 0
+    def __init__(self, snapshot: Snapshot, scanner: Scanner, probe: Features, options: SearchOptions) -> None:
+        self._snapshot, self._finger = snapshot, probe.finger
+        plan = effort.plan(options.effort, snapshot.manifest.prints, len(probe.template.anchors))
+        self._length = max(plan.shortlist, options.top + 1)  # The one more shows whether `top` cuts off a match.
+        query = _query(snapshot, scanner, probe, plan, options)
+        hits, self.scanned = scanner.scan(snapshot, query)
+        hits = nearest(hits, query)
+        code, distance, ids = hits[:3].take(np.argsort(hits[2]), 1)
+        rows, weights = entry_field(ids, "row"), (query.radius - distance) ** 2
+        self._rows, votes = _vote(rows, code, weights, entry_poses(ids), probe.template.all_anchors)
+        self._merits = votes / self._sizes() ** SIZE_DISCOUNT
+        self._at_own_position = may_be_at(ids[rows.searchsorted(self._rows)], probe.finger)
 
-    def search(self, classes: Iterable[Pattern]) -> None:
-        if new := frozenset(classes) - self.classes:
-            hits, scanned = self._scanner.scan(self._snapshot, replace(self._query, classes=new))
-            self._found = np.concatenate((self._found, hits), 1)
-            self.classes |= new
-            self.scanned += scanned
+    def shortlist(self, more: int, without: Collection[Stored]) -> list[Stored]:
+        """The best prints of the subjects with the most votes: as many subjects as the effort allows, and `more`."""
+        chosen = self._best(np.s_[:], self._length + more, without)
+        return chosen + self._best(self._at_own_position, AT_OWN_POSITION, without) if self._finger else chosen
 
-    def shortlist(self, at_least: int, any_finger: bool, without: Collection[Stored]) -> list[Stored]:
-        hits = self._found.compress(nearest(self._found, self._query, 0 if any_finger else self._query.finger), 1)
-        code, distance, ids = hits.take(np.argsort(hits[2]), 1)
-        weights = (self._query.radius - distance) ** 2
-        rows, votes = _vote(entry_field(ids, "row"), code, weights, entry_poses(ids), self._anchors)
-        return self._best(rows, votes, max(self._length, at_least), without)
-
-    def _best(self, rows: np.ndarray, votes: np.ndarray, length: int, without: Collection[Stored]) -> list[Stored]:
-        snapshot, merits = self._snapshot, votes.astype(float)
-        for segment, first, (start, end) in zip(
-            snapshot.segments, snapshot.first_rows, pairwise(rows.searchsorted(snapshot.first_rows)), strict=False
-        ):
+    def _sizes(self) -> np.ndarray:
+        """A large print gathers more votes by chance, and would push an enrolled fragment off the list."""
+        snapshot, sizes = self._snapshot, np.empty(len(self._rows))
+        bounds = pairwise(self._rows.searchsorted(snapshot.first_rows))
+        for segment, first, (start, end) in zip(snapshot.segments, snapshot.first_rows, bounds, strict=False):
             if start < end:
-                # A large print gathers more votes by chance, and would push an enrolled fragment off the list.
-                merits[start:end] /= segment.anchor_counts[rows[start:end] - first] ** SIZE_DISCOUNT
+                sizes[start:end] = segment.anchor_counts[self._rows[start:end] - first]
+        return sizes
+
+    def _best(self, among: np.ndarray | slice, subjects: int, without: Collection[Stored]) -> list[Stored]:
+        rows = self._rows[among]
         ranked = (
             stored
-            for tied in _in_ties(merits)
-            for stored in sorted(map(snapshot.print_at, rows[tied].tolist()), key=Stored.tie_breaker)
+            for tied in _in_ties(self._merits[among])
+            for stored in sorted(map(self._snapshot.print_at, rows[tied].tolist()), key=Stored.tie_breaker)
             if stored not in without
         )
         chosen, taken = [], Counter[int]()
@@ -79,9 +71,33 @@ class Hits:
             taken[subject] += 1
             if taken[subject] <= PRINTS_A_SUBJECT:
                 chosen.append(stored)
-                if len(chosen) == length:
-                    break
+            if len(taken) == subjects:
+                break
         return chosen
+
+
+def _query(snapshot: Snapshot, scanner: Scanner, probe: Features, plan: effort.Plan, options: SearchOptions) -> Query:
+    """Which lists each code scans. The classes that the classifier finds unlikely get only the best of these scans."""
+    bits = snapshot.pipeline.bits(probe.template)
+    lists, distances = snapshot.pipeline.quantiser.nearest(bits, plan.lists)
+    if plan.codes:
+        budget = plan.codes * len(probe.template.scales)
+        scans, everywhere = _affordable(distances, scanner.list_sizes(snapshot)[lists], budget)
+    else:
+        scans = np.arange(lists.size)
+        everywhere = scans % lists.shape[1] < UNLIKELY_SHARE * lists.shape[1]
+    order = np.argsort(lists.ravel()[scans], kind="stable")  # A list that two codes scan is read once.
+    return Query(
+        bits=bits,
+        codes=scans[order] // lists.shape[1],
+        lists=lists.ravel()[scans[order]],
+        everywhere=everywhere[order],
+        likely=frozenset(PATTERNS) if options.all_classes else likely_classes(probe.probabilities),
+        # A lone anchor has nothing to agree with, so only distance can choose among its hits.
+        radius=round(8 * bits.shape[1] * plan.radius) if len(probe.template.anchors) > 1 else 8 * bits.shape[1] + 1,
+        subjects=max(SUBJECTS_A_CODE, 2 * options.top),
+        finger=probe.finger,
+    )
 
 
 def _in_ties(merits: np.ndarray) -> Iterable[list[int]]:
@@ -89,11 +105,15 @@ def _in_ties(merits: np.ndarray) -> Iterable[list[int]]:
     return (list(tied) for _, tied in groupby(np.argsort(-merits), merits.__getitem__))
 
 
-def _affordable(distances: np.ndarray, sizes: np.ndarray, budget: float) -> np.ndarray:
-    """The likeliest scans that fit the budget. It counts codes, because lists differ tenfold in length."""
+def _affordable(distances: np.ndarray, sizes: np.ndarray, budget: float) -> tuple[np.ndarray, np.ndarray]:
+    """The likeliest scans that fit the budget, and which of them fit the unlikely classes' share of it.
+
+    The budget counts codes, because lists differ tenfold in length.
+    """
     cost = distances - 0.75 * distances[:, :1] + LONG_LIST_BITS * np.log(sizes + 1.0)
     order = np.argsort(cost, None, kind="stable")
-    return order[: max(np.cumsum(sizes.ravel()[order]).searchsorted(budget), 1)]
+    count, everywhere = np.maximum(np.cumsum(sizes.ravel()[order]).searchsorted((budget, UNLIKELY_SHARE * budget)), 1)
+    return order[:count], np.arange(count) < everywhere
 
 
 @kernel

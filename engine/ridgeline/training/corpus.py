@@ -10,7 +10,6 @@ from ridgeline.classifiers.flow import centred_flow
 from ridgeline.errors import UnusableError
 from ridgeline.extraction.reader import Reading, RidgeReader
 from ridgeline.extraction.vectors import local_vectors
-from ridgeline.extraction.waves import wave_map
 from ridgeline.generator.impression import ROLLED_SHAPE, SHAPE
 from ridgeline.generator.skin import Skin, grow_skin
 from ridgeline.geometry import positions
@@ -120,6 +119,6 @@ def _view(
         origins=np.where(mutual, nearest, -1),
         ranks=ranks,
         context=np.clip(np.rint(context * CONTEXT_SCALE), -127, 127).astype(np.int8),
-        waves=wave_map(reading.field, reading.frequencies),
+        waves=reading.waves,
         flow=centred_flow(reading.field.flow),
     )

@@ -101,7 +101,6 @@ def _figures(found: dict[str, Any]) -> dict[str, object]:
         figures["threshold"] = found["threshold"]
         figures["mates at or above it"] = percent(found["matched"])
         figures["strangers at or above it"] = percent(found["observed_fpir"])
-        figures["share of the gallery searched"] = percent(found["share_searched"])
         figures |= {f"median ms to {stage}": spent for stage, spent in found["median_ms"].items()}
     return figures | {
         f"right in {name.replace('_', ' ')}": percent(share) for name, share in found.get("class_accuracy", {}).items()

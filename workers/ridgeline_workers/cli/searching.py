@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from ridgeline.errors import RidgelineError
 from ridgeline_schemas.requests import DEFAULT_FMR, Effort, SearchOptions
-from ridgeline_schemas.results import Identification
+from ridgeline_schemas.results import Candidate, Identification
 from ridgeline_workers.cli import options, output
 from ridgeline_workers.cli.application import finish
 
@@ -56,11 +56,22 @@ def identify(
 
 
 def _candidate_rows(found: Identification) -> list[tuple[object, ...]]:
-    remark = "; ".join(filter(None, (f"threshold {found.threshold}" if found.threshold else None, found.reason)))
+    remarks = (
+        found.threshold and f"threshold {found.threshold}",
+        found.more_matches and "more matches were cut off by --top",
+        found.reason,
+    )
+    remark = "; ".join(each for each in remarks if each)
     rows: list[tuple[object, ...]] = [
-        (each.subject, each.score, "yes" if each.match else "no") for each in found.candidates
+        (each.subject, each.score, _verdict(each, found.threshold or 0)) for each in found.candidates
     ] or [("", "", "")]
     return [(found.probe, found.status, *rows[0], remark), *(("", "", *row, "") for row in rows[1:])]
+
+
+def _verdict(candidate: Candidate, threshold: float) -> str:
+    if candidate.match or candidate.score < threshold:
+        return "yes" if candidate.match else "no"
+    return f"no: {candidate.disagree} fingers disagree, and {candidate.agree} agree"
 
 
 def verify(
@@ -145,10 +156,13 @@ def inspect(
     templates, features = [features.template for _, features in seen], seen[0][1]
     fields: dict[str, object]
     if second:
-        score, pairs = pipeline.score(*templates), pipeline.matcher.compare(*templates).pairs
-        picture, fields = drawing.draw_pair(pipeline, *seen), {"score": score, "pairs": len(pairs)}
+        scored = pipeline.scorer(*templates)
+        picture, fields = (
+            drawing.draw_pair(seen[0], seen[1], scored),
+            {"score": scored.score, "pairs": len(scored.pairs)},
+        )
     else:
-        picture = drawing.draw_print(*seen[0])
+        picture = drawing.draw_print(seen[0])
         fields = {
             "pattern": features.pattern,
             "minutiae": len(templates[0].anchors),

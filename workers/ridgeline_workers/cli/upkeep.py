@@ -36,9 +36,11 @@ def dedup(
     if as_json:
         output.records(list(map(vars, found)), as_json)
     else:
-        rows = ((*each.subjects, each.score, each.threshold) for each in found)
-        output.table(("subject", "also enrolled as", "score", "threshold"), rows)
-    output.note(f"pairs found among {manifest.subjects} subjects: {len(found)}")
+        rows = (
+            (each.subjects[0], each.status, each.score, each.threshold, ", ".join(each.subjects[1:])) for each in found
+        )
+        output.table(("subject", "status", "score", "threshold", "shares fingers with"), rows)
+    output.note(f"pairs and groups found among {manifest.subjects} subjects: {len(found)}")
 
 
 def delete(

@@ -131,7 +131,7 @@ async def delete(service: Service, subject: SubjectId) -> Response:
 async def identify_subject(
     service: Service, subject: SubjectId, query: Annotated[http.SearchFields, Query()]
 ) -> Response:
-    """Search all classes with an enrolled subject's prints, for anyone else who has them."""
+    """Search with an enrolled subject's prints, for anyone else who has them."""
     return _answer(await service.search("identify_subject", subject, _search_options(query)))
 
 

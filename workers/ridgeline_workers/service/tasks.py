@@ -72,8 +72,9 @@ def compare(view: GalleryView, subject: str, print_id: str, rows: list[PrintInpu
             refusals.append(error)
     if not probes:
         raise refusals[0]
-    best = max(probes, key=lambda probe: pipeline.score(probe[1].template, enrolled[1].template))
-    return encode(drawing.draw_pair(pipeline, best, enrolled)[..., ::-1])
+    compared = ((probe, pipeline.scorer(probe.features.template, enrolled.features.template)) for probe in probes)
+    best, scored = max(compared, key=lambda each: each[1].score)
+    return encode(drawing.draw_pair(best, enrolled, scored)[..., ::-1])
 
 
 def keep_up(view: GalleryView, purge: bool) -> bool:

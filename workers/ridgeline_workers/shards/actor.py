@@ -17,7 +17,8 @@ class Shard:
         self._parent = parent
         self._segments: dict[str, Segment] = {}
         none = np.empty(0, np.int64)
-        self.scan([], Query(np.empty((0, 0), np.uint8), none, none, 1, 0, frozenset()))  # This compiles its kernel.
+        nothing = Query(np.empty((0, 0), np.uint8), none, none, none.astype(bool), frozenset(), 1, 1, 0)
+        self.scan([], nothing)  # This compiles its kernel.
 
     def alive(self) -> None:
         pass
@@ -30,10 +31,10 @@ class Shard:
     def list_sizes(self, parts: list[Part]) -> dict[str, np.ndarray]:
         return {entry.name: self._segment(entry).list_sizes for entry, _ in parts}
 
-    def scan(self, parts: list[Part], query: Query) -> tuple[np.ndarray, np.ndarray, int]:
-        """The hits' codes and distances, their ids, and the codes scanned. Ray sends an answer under 100 kB sooner."""
+    def scan(self, parts: list[Part], query: Query) -> tuple[list[np.ndarray], int]:
+        """The hits, and the codes scanned. Ray sends an answer under 100 kB sooner, so each row of hits is narrowed."""
         hits, scanned = scan([(self._segment(entry), first_row) for entry, first_row in parts], query)
-        return hits[:2].astype(np.uint16), hits[2], scanned
+        return list(map(np.ndarray.astype, hits, (np.uint16, np.uint16, np.int64, np.uint32))), scanned
 
     def _segment(self, entry: SegmentEntry) -> Segment:
         known = self._segments.get(entry.name)

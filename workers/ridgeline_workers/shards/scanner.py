@@ -44,8 +44,8 @@ class ShardScanner:
         from ridgeline.search.scan import Found
 
         names = {entry.name for entry in snapshot.manifest.segments}
-        narrow, ids, scanned = zip(*self._ask(snapshot, names, "scan", query), strict=True)
-        return Found(np.vstack((np.concatenate(narrow, 1), np.concatenate(ids))), sum(scanned))
+        hits, scanned = zip(*self._ask(snapshot, names, "scan", query), strict=True)
+        return Found(np.hstack([np.vstack(each) for each in hits]), sum(scanned))
 
     def _ask(self, snapshot: Snapshot, names: set[str], method: str, *arguments: object) -> Iterator[Any]:
         """Answers that cover each of the named segments exactly once."""

@@ -55,14 +55,18 @@ function showCandidates(found) {
   const milliseconds = Object.values(found.milliseconds).reduce((sum, each) => sum + each);
   const prints = found.prints.map((each) => `${each.pattern.replace("_", " ")}, quality ${each.quality}, ${each.dpi} dpi`);
   const remark = [`Threshold ${found.threshold}`, `${milliseconds.toFixed(0)} ms`, prints.join("; "), found.reason];
-  const matched = found.status === "match";
-  if (matched) remark.unshift("A lead for a person to confirm");
-  say(matched ? `Match: ${found.candidates[0].subject}` : "No match", remark.filter(Boolean).join(" · "), found.status);
+  const [best] = found.candidates;
+  const [verdict, advice] = {
+    match: [`Match: ${best?.subject}`, "A lead for a person to confirm"],
+    conflict: [`Conflict: ${best?.subject}`, `Fingers that agree: ${best?.agree}; that disagree: ${best?.disagree}`],
+  }[found.status] ?? ["No match"];
+  remark.unshift(advice, found.more_matches && "There are more matches than are listed");
+  say(verdict, remark.filter(Boolean).join(" · "), found.status);
   const rows = found.candidates.map((candidate) =>
     element("tr", { className: candidate.match ? "match" : "", onclick: (event) => compare(candidate, event.currentTarget) },
       element("td", {}, element("button", { type: "button" }, candidate.subject)),
       element("td", {}, candidate.score.toFixed(1)),
-      element("td", {}, candidate.match ? "yes" : "no")));
+      element("td", {}, candidate.match ? "yes" : candidate.score >= found.threshold ? "conflict" : "no")));
   byId("candidates").tBodies[0].replaceChildren(...rows);
   byId("candidates").hidden = !rows.length;
   rows[0]?.click();

@@ -1,0 +1,165 @@
+"""Backgrounds, residues and wrong scales: inputs in which strangers could look alike, and mates unlike."""
+
+import io
+import itertools
+from contextlib import suppress
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+import ridgeline
+from ridgeline import Gallery, UnusableError
+from ridgeline.extraction.reader import RidgeReader
+from ridgeline.extraction.texture import TextureFinder
+from ridgeline.gallery.folder import GalleryFolder
+from ridgeline.gallery.snapshot import GalleryView
+from ridgeline.generator import paper
+from ridgeline.model import BUILT_IN
+from ridgeline.search.duplicates import find_duplicates
+
+Y, X = np.mgrid[:640, :600].astype(np.float32)
+
+
+def fibres():
+    across, down = np.fft.fftfreq(600), np.fft.fftfreq(640)[:, None]
+    passed = np.exp(-((abs(across) - 0.11) ** 2 + down**2) / 0.0004)
+    values = np.fft.ifft2(np.fft.fft2(np.random.default_rng(0).normal(size=X.shape)) * passed).real
+    return np.clip(0.35 + 0.3 * values / values.std(), 0, 0.8)
+
+
+# Each is written here, apart from the generator that the texture network was fitted on.
+PATTERNS = {
+    "security lines": 0.2 * (np.sin(0.64 * Y + 3 * np.sin(X / 22)) > 0.5)
+    + 0.1 * (np.sin(0.5 * Y - np.sin(X / 30)) > 0.7),
+    "rings": 0.2 + 0.2 * np.sin(0.7 * np.hypot(X - 280, Y - 200)),
+    "wood": 0.15 + 0.15 * np.sin(0.6 * X + 5 * np.sin(Y / 90 + X / 130) + 2 * np.sin(Y / 31 - X / 47)),
+    "herringbone": 0.15 + 0.15 * np.sin(0.48 * (Y + abs(X % 70 - 35))),
+    "fibres": fibres(),
+}
+
+
+def on_paper(pattern, image, seed):
+    page = np.full(pattern.shape, 255, np.float32)
+    page[90 : 90 + image.shape[0], 110 : 110 + image.shape[1]] = np.minimum(
+        image * (255 / np.percentile(image, 90)), 255
+    )
+    scanned = paper.scan_on_paper(np.random.default_rng(seed), pattern.astype(np.float32), page, 1)
+    return np.roll(scanned, (seed, -seed), (0, 1))
+
+
+def enrol_on_paper(path, pattern, fingers):
+    gallery = Gallery(path)
+    gallery.enrol("plain", fingers[20][0])
+    for n in range(6):
+        with suppress(UnusableError):
+            gallery.enrol(f"{n}", on_paper(pattern, fingers[n][0], n), dpi=500)
+    return gallery
+
+
+def duplicates(path):
+    return find_duplicates(GalleryView(GalleryFolder(path)), 0.001, "normal")
+
+
+@pytest.mark.parametrize("name", PATTERNS)
+def test_people_on_one_patterned_paper_do_not_match_and_the_paper_alone_is_unusable(name, fingers, tmp_path):
+    gallery = enrol_on_paper(tmp_path / "gallery", PATTERNS[name], fingers)
+    assert not duplicates(tmp_path / "gallery")
+    assert all(gallery.identify(on_paper(PATTERNS[name], fingers[n][0], n)).subject is None for n in range(6, 10))
+    found = gallery.identify(on_paper(PATTERNS[name], np.full((9, 9), 255), 0))
+    assert found.status == "unusable" and "a pattern" in found.reason
+
+
+def test_a_print_on_light_paper_finds_its_mate(gallery, fingers):
+    found = [gallery.identify(on_paper(PATTERNS["security lines"] / 2, fingers[n][1], n)).subject for n in range(8)]
+    assert found == [f"{n:03d}" for n in range(8)]
+
+
+@pytest.mark.parametrize("name", ["security lines", "fibres"])
+def test_backgrounds_that_an_earlier_release_enrolled_do_not_match(name, fingers, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(TextureFinder, "__call__", lambda *_: None)
+        enrol_on_paper(tmp_path / "gallery", PATTERNS[name], fingers)
+        assert len(duplicates(tmp_path / "gallery")) >= 2
+    assert not duplicates(tmp_path / "gallery")
+
+
+def faded(image, depth, noise=2):
+    """Grey levels from 0 to 255, with the ridges `depth` times as dark as they could be."""
+    ink = np.clip((np.percentile(image, 90) - image) / np.ptp(np.percentile(image, (3, 90))), 0, 1)
+    return 245 - 220 * depth * ink + np.random.default_rng(0).normal(0, noise, image.shape)
+
+
+def as_file(pixels):
+    Image.fromarray(pixels).save(content := io.BytesIO(), "PNG")
+    return content.getvalue()
+
+
+FORMS = {
+    "8 bits": lambda grey: grey.astype(np.uint8),
+    "negative": lambda grey: 255 - grey.astype(np.uint8),
+    "12 bits in a 16-bit file": lambda grey: as_file((grey * 16).astype(np.uint16)),
+    "16 bits": lambda grey: as_file((grey * 256).astype(np.uint16)),
+    "floats": lambda grey: grey / 255,
+}
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+def test_a_residue_is_too_faint_and_a_faint_print_is_not(gallery, fingers, form):
+    for n in range(4):
+        residue = gallery.identify(form(faded(fingers[n][1], 0.04)))
+        assert residue.status == "unusable" and "too faint" in residue.reason
+        assert gallery.identify(form(faded(fingers[n][1], 0.12))).subject == f"{n:03d}"
+
+
+def test_a_residue_beside_a_light_touch_is_not_identified(gallery, fingers):
+    for n in range(6):
+        image = faded(fingers[n][1], 0.04)
+        image[:150] = faded(fingers[55][0], 0.3)[150:300]
+        assert gallery.identify(image.astype(np.uint8)).subject is None
+
+
+def at_dpi(image, dpi):
+    return cv2.resize(image, None, fx=dpi / 500, fy=dpi / 500, interpolation=cv2.INTER_CUBIC)
+
+
+@pytest.mark.parametrize("dpi", [280, 363, 410, 630, 750, 1000, 1312])
+def test_an_untagged_print_at_another_scale_finds_its_mate_with_the_score_that_verify_gives(gallery, fingers, dpi):
+    for n in range(8):
+        found = gallery.identify(probe := at_dpi(fingers[n][1], dpi))
+        assert found.subject == f"{n:03d}"
+    assert found.candidates[0].score == ridgeline.verify(probe, fingers[n][0]).score
+    assert found.candidates[0].score == ridgeline.verify(fingers[n][0], probe).score
+
+
+@pytest.mark.parametrize(("real", "stated"), [(1000, 500), (500, 1000), (330, 500), (500, 350)])
+def test_a_stated_dpi_that_the_ridges_doubt_gets_a_second_try(gallery, fingers, real, stated):
+    assert [gallery.identify(at_dpi(fingers[n][1], real), dpi=stated).subject for n in range(3)] == [
+        "000",
+        "001",
+        "002",
+    ]
+
+
+def test_a_print_enrolled_at_an_unknown_scale_is_found_at_that_scale_and_at_others(copied, fingers):
+    gallery = Gallery(copied)
+    for n, dpi in ((52, 330), (53, 700)):
+        gallery.enrol(f"at {dpi}", at_dpi(fingers[n][0], dpi))
+        gallery.compact()
+        assert {gallery.identify(at_dpi(fingers[n][1], each)).subject for each in (dpi, 500)} == {f"at {dpi}"}
+
+
+def test_each_extra_try_is_charged(pipeline, fingers):
+    templates = (pipeline.template(pipeline.reader(image)) for image in fingers[0])
+    second, first = sorted(templates, key=lambda each: len(each.stored))
+    doubled = type(first).join([first, pipeline.template(pipeline.reader(fingers[1][0]))])
+    assert pipeline.score(doubled, second) == pytest.approx(pipeline.score(first, second) - 3.01, abs=0.02)
+
+
+@pytest.mark.parametrize("dpi", [330, 363, 700])
+def test_strangers_stored_at_one_wrong_scale_reach_a_score_no_more_often_than_it_says(pipeline, fingers, dpi):
+    unguarded = RidgeReader(BUILT_IN / "ridges.onnx")
+    templates = [pipeline.matcher.template(unguarded(at_dpi(images[0], dpi))) for images in fingers]
+    scores = np.array([pipeline.score(*pair) for pair in itertools.combinations(templates, 2)])
+    assert np.mean(scores >= 10) < 0.1 and np.mean(scores >= 20) < 0.01

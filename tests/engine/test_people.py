@@ -1,0 +1,113 @@
+"""Searches with several fingers, and galleries in which several subjects match."""
+
+import numpy as np
+import pytest
+
+from ridgeline import Gallery
+from ridgeline.gallery.folder import GalleryFolder
+from ridgeline.gallery.snapshot import GalleryView
+from ridgeline.search import routing, shortlist
+from ridgeline.search.duplicates import find_duplicates
+from ridgeline.search.fusion import Pair, fuse
+
+POSITIONS = range(1, 11)
+
+
+def hands(fingers, person, impression, **replaced):
+    """Person n has the ten fingers from 10n on."""
+    prints = {position: fingers[10 * person + position - 1][impression] for position in POSITIONS}
+    return prints | {int(name[1:]): image for name, image in replaced.items()}
+
+
+def swapped(prints):
+    return {(position + 4) % 10 + 1: image for position, image in prints.items()}
+
+
+@pytest.fixture(scope="module")
+def people(fingers, enrol_all, tmp_path_factory):
+    rows = [(f"p{n}", position, image) for n in range(4) for position, image in hands(fingers, n, 0).items()]
+    rows += [("unlabelled", 0, image) for image in hands(fingers, 4, 0).values()]
+    return enrol_all(tmp_path_factory.mktemp("people") / "gallery", rows)
+
+
+def test_a_stranger_who_shares_one_finger_is_a_conflict(people, fingers):
+    found = people.identify(hands(fingers, 5, 1, _3=fingers[12][1]))
+    best = found.candidates[0]
+    assert (found.status, found.subject) == ("conflict", None)
+    assert (best.subject, best.match, best.agree, best.disagree) == ("p1", False, 1, 9) and best.score > found.threshold
+
+
+@pytest.mark.parametrize("owner", ["p1", "unlabelled"])
+def test_a_conflict_is_seen_without_positions_when_the_fingers_are_too_many_to_be_others(people, fingers, owner):
+    shared = fingers[12 if owner == "p1" else 42][1]
+    prints = list(hands(fingers, 5, 1, _1=shared).values())
+    assert people.identify(prints).status == "conflict"
+    assert people.identify(prints[:2]).subject == owner
+
+
+def test_the_true_match_comes_before_a_conflict(people, fingers):
+    found = people.identify(hands(fingers, 0, 1, _3=fingers[12][1]))
+    assert found.subject == "p0"
+    assert [(each.match, each.agree, each.disagree) for each in found.candidates[:2]] == [(True, 9, 1), (False, 1, 9)]
+
+
+def test_swapped_missing_and_unclear_fingers_are_no_conflict(people, fingers):
+    own = hands(fingers, 1, 1)
+    scraps = {position: image[170:290, 110:230] for position, image in hands(fingers, 5, 1).items()}
+    for probe in (swapped(own), {2: own[2]}, {2: own[2], 7: fingers[55][1]}, scraps | {2: own[2]}):
+        assert people.identify(probe).subject == "p1"
+
+
+def test_swapped_hands_are_no_conflict_when_few_fingers_are_in_common(fingers, enrol_all, tmp_path):
+    enrolled, again = hands(fingers, 0, 0), hands(fingers, 0, 1)
+    gallery = enrol_all(tmp_path / "gallery", [("a", position, enrolled[position]) for position in (2, 3, 4, 7)])
+    assert gallery.identify(swapped({position: again[position] for position in (7, 8, 9)})).subject == "a"
+
+
+def test_dedup_marks_a_conflict(fingers, enrol_all, tmp_path):
+    everyone = {"a": hands(fingers, 0, 0), "again": hands(fingers, 0, 1), "b": hands(fingers, 1, 0, _2=fingers[1][1])}
+    enrol_all(tmp_path / "g", [(name, *each) for name, prints in everyone.items() for each in prints.items()])
+    found = find_duplicates(GalleryView(GalleryFolder(tmp_path / "g")), 0.1, "normal")
+    assert sorted((each.subjects, each.status, each.agree) for each in found) == [
+        (("a", "again"), "match", 10),
+        (("a", "b"), "conflict", 1),
+        (("again", "b"), "conflict", 1),
+    ]
+
+
+def matches(found):
+    return {each.subject for each in found.candidates if each.match}
+
+
+def test_a_second_id_with_swapped_hands_is_listed(fingers, enrol_all, tmp_path):
+    rows = [(f"{n // 2}", 2 + n % 2 * 5, fingers[n][0]) for n in range(40)]
+    rows += [(f"{n // 2} again", 7 - n % 2 * 5, fingers[n][0] ^ 1) for n in range(10)]
+    gallery = enrol_all(tmp_path / "gallery", rows)
+    for n in range(5):
+        assert matches(gallery.identify({2: fingers[2 * n][1], 7: fingers[2 * n + 1][1]})) == {f"{n}", f"{n} again"}
+
+
+def test_a_second_id_filed_under_an_unlikely_class_is_listed(copied, fingers, monkeypatch):
+    gallery = Gallery(copied)
+    monkeypatch.setattr("ridgeline.gallery.draft.filed_under", lambda _: 0)
+    gallery.enrol("an arch", fingers[4][0] ^ 1)
+    monkeypatch.setattr(shortlist, "likely_classes", lambda found: routing.likely_classes(found) - {"arch"})
+    assert matches(gallery.identify(fingers[4][1])) == {"004", "an arch"}
+
+
+def test_top_says_when_it_cuts_off_a_match(copied, fingers, enrol_copies):
+    gallery = enrol_copies(copied, fingers[4][0], [f"alias {n}" for n in range(149)])
+    found = [gallery.identify(fingers[4][1], top=top) for top in (1, 10, 149, 150, 160)]
+    assert [len(matches(each)) for each in found] == [1, 10, 149, 150, 150]
+    assert [each.more_matches for each in found] == [True, True, True, False, False]
+    assert not gallery.identify(fingers[5][1], top=1).more_matches
+
+
+def test_a_subjects_many_scans_do_not_crowd_out_another_id(copied, fingers, enrol_copies):
+    gallery = enrol_copies(copied, fingers[4][1], ["many"] * 300)
+    assert matches(gallery.identify(fingers[4][1], top=2)) == {"many", "004"}
+
+
+def test_a_hundred_strong_pairs_fuse():
+    score, used = fuse([Pair(900.0, n, 0, n) for n in range(100)], 100, [0] * 100)
+    assert np.isfinite(score) and 80_000 < score < 90_000 and len(used) == 100
