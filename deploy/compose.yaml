@@ -3,9 +3,7 @@ name: ridgeline
 
 x-node: &node
   image: ridgeline:0.2.0
-  build:
-    context: ..
-    dockerfile: deploy/Dockerfile
+  pull_policy: never
   init: true
   restart: unless-stopped
   shm_size: 256m
@@ -20,6 +18,10 @@ x-node: &node
 services:
   head:
     <<: *node
+    build:  # Only here: services that build one tag at once can fail.
+      context: ..
+      dockerfile: deploy/Dockerfile
+    pull_policy: build
     command: ridgeline node --host head --cpus 0
     healthcheck:
       test: [CMD, python, -c, "import socket; socket.create_connection(('head', 6379))"]

@@ -52,7 +52,7 @@ spec:
           labels: {app.kubernetes.io/name: ridgeline}
         spec:
           automountServiceAccountToken: false
-          securityContext: {runAsNonRoot: true, fsGroup: 1000, fsGroupChangePolicy: OnRootMismatch}
+          securityContext: {runAsNonRoot: true}
           topologySpreadConstraints:
             - maxSkew: 1
               topologyKey: kubernetes.io/hostname
@@ -90,7 +90,18 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
-      securityContext: {runAsNonRoot: true, fsGroup: 1000, fsGroupChangePolicy: OnRootMismatch}
+      securityContext: {runAsNonRoot: true}
+      # Many ReadWriteMany volumes ignore fsGroup, so the gallery's folder is given to its user here.
+      initContainers:
+        - name: own-the-gallery
+          image: ridgeline:0.2.0
+          command: [sh, -c, "test -d /data/gallery || install -d -o 1000 -g 1000 -m 700 /data/gallery"]
+          securityContext:
+            runAsNonRoot: false
+            runAsUser: 0
+            capabilities: {drop: [ALL], add: [CHOWN, DAC_OVERRIDE, FOWNER]}
+          volumeMounts:
+            - {name: data, mountPath: /data}
       containers:
         - name: service
           image: ridgeline:0.2.0

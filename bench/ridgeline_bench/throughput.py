@@ -22,7 +22,7 @@ def core_counts() -> list[int]:
     return sorted({*(1 << power for power in range(cores.bit_length())), cores})
 
 
-def ingest(gallery: Path, sources: Sequence[Path], workers: int) -> Row:
+def ingest(gallery: Path, sources: Sequence[Path | str], workers: int) -> Row:
     """Into a new gallery, with a core for each worker."""
     rate = processes.on_one_core(_extraction_rate, sources)
     ran = processes.ridgeline("ingest", gallery, *sources, "--workers", workers, "--json", cores=max(workers, 1))
@@ -36,7 +36,7 @@ def ingest(gallery: Path, sources: Sequence[Path], workers: int) -> Row:
     }
 
 
-def batches(gallery: Path, sources: Sequence[Path]) -> Iterator[Row]:
+def batches(gallery: Path, sources: Sequence[Path | str]) -> Iterator[Row]:
     info = Gallery(gallery).info()
     for cores in core_counts():
         ran = processes.ridgeline("identify", gallery, *sources, "--json", cores=cores)
@@ -63,11 +63,10 @@ def dedup(gallery: Path, planted: set[frozenset[str]]) -> Row:
     }
 
 
-def _extraction_rate(sources: Sequence[Path]) -> float:
+def _extraction_rate(sources: Sequence[Path | str]) -> float:
     """Prints a second, of decoding and extraction alone."""
     pipeline, prints = pipeline_for(Model.find()), list(itertools.islice(Sources.open(sources), RATE_SAMPLE))
     pipeline.extract(prints[0])
     started = time.perf_counter()
-    for given in prints:
-        pipeline.extract(given)
+    list(pipeline.extract_all(prints))
     return len(prints) / (time.perf_counter() - started)

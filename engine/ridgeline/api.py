@@ -67,7 +67,9 @@ class Gallery:
         columns: Mapping[str, str] | None = None,
     ) -> IngestReport:
         """Enrol files, folders, manifests or Parquet shards, in this process. Bad prints are reported, not raised."""
-        shares = Sources.open(sources, Labeller(dpi, name_pattern, columns)).split(enrolment.SEGMENT_ROWS)
+        shares = Sources.open(sources, Labeller(dpi, name_pattern, columns, enrolling=True)).split(
+            enrolment.SEGMENT_ROWS
+        )
         self._folder.create(self._model)
         return enrolment.combined(enrolment.enrol(self._view, shares))
 

@@ -9,6 +9,8 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
+import time
 import traceback
 import weakref
 from collections import deque
@@ -16,9 +18,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from ridgeline.errors import WorkerError
+from ridgeline.errors import CrashError, WorkerError
 
 Result = TypeVar("Result")
+
+EXIT_SECONDS = 5  # for a child that has closed its end to finish dying, so that the cause is its own
+WATCH_SECONDS = 0.25  # between a child's looks at whether its parent lives
 
 
 class Children:
@@ -44,8 +49,10 @@ class Children:
             child.end()
             raise WorkerError(f"{self._name} gave no answer in {seconds:.0f} s") from None
         except (OSError, EOFError, pickle.UnpicklingError):
+            with suppress(subprocess.TimeoutExpired):
+                child.process.wait(EXIT_SECONDS)
             child.end()
-            raise WorkerError(f"{self._name} crashed") from None
+            raise CrashError(self._name, child.process.returncode) from None
         self._idle.append(child)
         if raised:
             raise result
@@ -77,7 +84,7 @@ class _Child:
         self._socket, theirs = socket.socketpair()
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__],
+                [sys.executable, "-P", "-m", __name__, str(os.getpid())],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL if quiet else None,
@@ -100,7 +107,15 @@ def _end(process: subprocess.Popen, parent: int, *channels: Any) -> None:
         process.wait()
 
 
+def _end_with(parent: int) -> None:
+    """An idle child sees its socket close, but a busy one would go on working for a parent that was killed."""
+    while os.getppid() == parent:
+        time.sleep(WATCH_SECONDS)
+    os._exit(1)
+
+
 def _serve() -> None:
+    threading.Thread(target=_end_with, args=(int(sys.argv[1]),), daemon=True).start()
     for number in (signal.SIGINT, signal.SIGTERM):  # Sent to the whole group, these are the parent's to act on.
         signal.signal(number, signal.SIG_IGN)
     parent = socket.socket(fileno=sys.stdin.fileno())

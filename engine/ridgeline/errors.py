@@ -1,5 +1,7 @@
 """Errors whose message is meant for the user."""
 
+from signal import strsignal
+
 
 class RidgelineError(Exception):
     """The request cannot be carried out; the message says why."""
@@ -31,3 +33,15 @@ class NotEnrolledError(RidgelineError):
 
 class WorkerError(RidgelineError):
     """Another process, which was doing part of the work, died or could not be reached."""
+
+
+class CrashError(WorkerError):
+    """Made from the name of a child process that died, and its return code."""
+
+    @property
+    def signal(self) -> int:
+        """The one that ended it, or 0 if it exited."""
+        return max(-self.args[1], 0)
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} died: {strsignal(self.signal) if self.signal else f'exit status {self.args[1]}'}"

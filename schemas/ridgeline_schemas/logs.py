@@ -11,7 +11,7 @@ TABLES = {
     "runs": pa.schema(
         [
             _RUN,
-            ("started", pa.timestamp("s")),
+            ("started", pa.timestamp("s", "UTC")),
             ("command", _TEXT),
             ("source", _TEXT),
             ("model", _TEXT),
@@ -23,7 +23,7 @@ TABLES = {
     "searches": pa.schema(
         [
             _RUN,
-            ("searched_at", pa.timestamp("ms")),
+            ("searched_at", pa.timestamp("ms", "UTC")),
             ("probe", _TEXT),
             ("status", _TEXT),
             ("threshold", _REAL),

@@ -28,6 +28,7 @@ class IngestReport:
     enrolled: int = 0
     already_enrolled: int = 0
     rejections: tuple[Rejection, ...] = ()
+    subjects: int = 0  # how many different ones the rows named
 
     @property
     def rejected(self) -> int:
@@ -126,6 +127,7 @@ class GalleryInfo:
     format: int
     model: str
     model_digest: str
+    migrating: bool  # whether a migration is running or has stopped, and so holds a second copy of prints
 
 
 @dataclass(frozen=True)
@@ -178,6 +180,7 @@ class CheckReport:
     segments: int
     files: int
     damage: tuple[Damage, ...]
+    migrating: bool  # as in GalleryInfo
 
     @property
     def sound(self) -> bool:

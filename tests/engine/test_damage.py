@@ -43,6 +43,14 @@ def test_check_names_the_damaged_file(copied, name, how):
 
 
 @pytest.mark.parametrize("how", HARMS)
+def test_check_names_a_damaged_description_of_the_model(copied, fingers, how):
+    harm(copied, "model.json", how)
+    assert ["damaged" in each.problem for each in Gallery(copied).check().damage] == [True]
+    with pytest.raises(GalleryError, match="damaged"):
+        Gallery(copied).identify(fingers[0][1])
+
+
+@pytest.mark.parametrize("how", HARMS)
 def test_check_rebuilds_an_index_to_the_byte(copied, fingers, how):
     sound = next(copied.rglob("whorl.faiss")).read_bytes()
     path, gallery = harm(copied, "whorl.faiss", how), Gallery(copied)

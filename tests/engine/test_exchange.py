@@ -76,7 +76,12 @@ def iso_2011(prints, dpi, raw):
     return b"FIR\x00020\0" + struct.pack(">LHBB", 16 + len(body), len(prints), 1, len(prints)) + body
 
 
-WRITERS = [type_4, type_14, iso_2005, iso_2011]
+def incits_381(prints, dpi, raw):
+    data = iso_2005(prints, dpi, raw)
+    return data[:8] + (len(data) + 4).to_bytes(6) + b"\0\x1b\x04\x01" + data[14:]
+
+
+WRITERS = [type_4, type_14, iso_2005, iso_2011, incits_381]
 PIXELS = (
     st.integers(1, 6)
     .flatmap(
@@ -128,7 +133,26 @@ def test_packed_bits_are_read():
     assert (decode(read.read()).pixels == 255 * pixels).all()
 
 
-@pytest.mark.parametrize("write", WRITERS)
+@pytest.mark.parametrize(("positions", "finger"), [((2, 3), 0), ((7, 7), 7), ((1, 11), 1), ((0, 2), 0)])
+def test_a_record_that_may_be_of_several_fingers_has_no_position(positions, finger):
+    one = [(2, 0, np.zeros((3, 3), np.uint8))]
+    binary = type_4(one, 500, True).replace(b"\x02" + b"\xff" * 5, bytes(positions).ljust(6, b"\xff"))
+    fields = {2: 1, 3: 0, 6: 1, 7: 1, 8: 1, 9: 500, 10: 500, 11: "NONE", 12: 8, 13: b"%d\x1e%d" % positions, 999: b"x"}
+    assert [unpacked(each)[0].finger for each in (binary, transaction([(14, tagged(14, fields))]))] == [finger] * 2
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_transaction_in_xml_is_rejected_by_name_and_other_xml_is_passed_over(encoding, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in" / "a.xml").write_text(
+        '<?xml version="1.0"?>\n<itl:NISTBiometricInformationExchangePackage/>', encoding
+    )
+    (tmp_path / "in" / "notes.xml").write_text("<notes/>")
+    [rejected] = Gallery(tmp_path / "gallery").ingest(tmp_path / "in").rejections
+    assert rejected.subject == "a" and "transaction in XML" in rejected.reason
+
+
+@pytest.mark.parametrize("write", WRITERS[:4])
 def test_too_many_records_are_refused(write):
     one = write([(1, 0, np.zeros((1, 1), np.uint8))] * (1001 if write in (type_4, type_14) else 1), 500, True)
     if write is iso_2005:
@@ -176,6 +200,7 @@ REAL = {
     "cmp00013.wsq": [(0, 500)],
     "type-4-tpcard.an2": [(finger, 500) for finger in (1, 1, 2, 3, 4, 5, 6, 6, 7, 8, 9, 10)],
     "type-9-14-std.an2": [(8, 500)],
+    "type-10-14-17-piv-index-iris.an2": [(2, 500), (7, 500)],
     "type-4-14-slaps.an2": [],
     "type-7-latent.an2": [],
     "FingerPrintLeft_Index.iso": [(7, 500)],

@@ -1,17 +1,18 @@
 import io
 import os
 import struct
-import time
 import zlib
 
 import cv2
 import numpy as np
 import pytest
+import wsq  # noqa: F401  # It teaches Pillow to write WSQ.
 from PIL import Image
 
 import ridgeline
 from ridgeline import Gallery
-from ridgeline.inputs import decoders, images, prints
+from ridgeline.errors import WorkerError
+from ridgeline.inputs import images, prints
 
 
 def saved(image, kind="PNG", **options):
@@ -87,20 +88,72 @@ def test_an_image_past_the_limits_is_refused_unread(gallery, monkeypatch, tmp_pa
     assert "not an ordinary file" in gallery.identify(tmp_path / "pipe").reason
 
 
-@pytest.mark.parametrize(
-    ("mishap", "reason"), [((os.abort,), "decoder crashed"), ((time.sleep, 60), "no answer in 1 s")]
-)
-def test_a_file_that_crashes_or_hangs_the_decoder_costs_one_row(labelled, tmp_path, monkeypatch, mishap, reason):
-    call, bad = images._decoders.call, (labelled / "001_1.png").read_bytes()
+def failing_on(monkeypatch, bad, *mishaps):
+    """The decoder's first tries at these bytes end in the mishaps, each a line of Python."""
+    call, left = images._decoders.call, list(mishaps)
 
-    def failing(function, data, seconds):
-        return call(*mishap, seconds=1) if data == bad else call(decoders.decode, data, seconds=seconds)
+    def failing(function, data, limit, seconds):
+        if data == bad and left:
+            return call(exec, f"import os, signal; {left.pop(0)}", seconds=seconds)
+        return call(function, data, limit, seconds=seconds)
 
     monkeypatch.setattr(images._decoders, "call", failing)
+
+
+KILLED = "os.kill(os.getpid(), signal.SIGKILL)"
+
+
+def test_a_file_that_crashes_the_decoder_costs_one_row(labelled, tmp_path, monkeypatch):
+    failing_on(monkeypatch, (labelled / "001_1.png").read_bytes(), "os.abort()", "os.abort()")
     report = Gallery(tmp_path / "gallery").ingest(*(labelled / f"00{n}_1.png" for n in range(3)))
-    assert report.enrolled == 2 and [(each.subject, reason in each.reason) for each in report.rejections] == [
-        ("001_1", True)
+    assert report.enrolled == 2
+    assert [(each.subject, each.reason) for each in report.rejections] == [
+        ("001_1", "the image is damaged: the decoder died: Aborted")
     ]
+
+
+def test_a_file_that_keeps_the_decoder_busy_is_refused(gallery, monkeypatch):
+    noise = saved(Image.fromarray(np.random.default_rng(0).integers(256, size=(900, 900), dtype=np.uint8)), "JPEG2000")
+    monkeypatch.setattr(images, "DECODER_SECONDS", 0.01)
+    monkeypatch.setattr(images, "PATIENCE", 5000)
+    assert "decoding it takes over" in gallery.identify(noise).reason
+
+
+def test_a_decoder_that_is_killed_from_outside_is_never_blamed_on_the_image(gallery, labelled, monkeypatch):
+    image = (labelled / "001_2.png").read_bytes()
+    failing_on(monkeypatch, image, KILLED, KILLED, KILLED)
+    with pytest.raises(WorkerError, match="the decoder died: Killed"):
+        gallery.identify(image)
+    assert gallery.identify(image).subject == "001"
+
+
+@pytest.mark.parametrize("kind", ["TIFF", "compressed TIFF", "JPEG", "PNG"])
+@pytest.mark.parametrize("orientation", [1, 6, 8])
+def test_unequal_resolutions_are_evened_out_along_the_right_axis(kind, orientation):
+    exif, stored = oriented(orientation), Image.new("L", (400, 100))
+    exif.update({0x011A: 1000, 0x011B: 500, 0x0128: 2})
+    options = {"dpi": (1000, 500)} if kind != "JPEG" else {}
+    options |= {"compression": "tiff_lzw"} if kind.startswith("compressed") else {}
+    decoded = images.decode(saved(stored, kind.split()[-1], exif=exif, **options))
+    assert (
+        tuple(round(side / decoded.dpi, 2) for side in decoded.pixels.shape)
+        == (0.2, 0.4)[:: 1 if orientation == 1 else -1]
+    )
+
+
+def test_a_lossless_jpeg_is_read_with_nists_table_numbers():
+    """Each difference is coded as its size in bits, by a table in which every size has four bits, and then itself."""
+    pixels = np.random.default_rng(0).integers(256, size=(5, 6))
+    predicted = np.c_[np.r_[128, pixels[:-1, 0]], pixels[:, :-1]]
+    bits = ""
+    for difference in (pixels - predicted).ravel().tolist():
+        size = abs(difference).bit_length()
+        bits += f"{size:04b}" + (f"{(difference - (difference < 0)) % (1 << size):0{size}b}" if size else "")
+    scan = np.packbits([int(bit) for bit in bits + "1" * (-len(bits) % 8)]).tobytes().replace(b"\xff", b"\xff\0")
+    frame = b"\xff\xc3" + struct.pack(">HBHHBBBB", 11, 8, 5, 6, 1, 0, 0x11, 0)
+    table = b"\xff\xc4" + struct.pack(">HB3xB12x", 28, 16, 9) + bytes(range(9))
+    start = b"\xff\xda" + struct.pack(">HBBBBBB", 8, 1, 0, 0, 1, 0, 0)
+    assert (images.decode(b"\xff\xd8" + frame + table + start + scan + b"\xff\xd9").pixels == pixels).all()
 
 
 def test_damaged_wsq_files_never_take_the_caller_down(fingers, gallery):

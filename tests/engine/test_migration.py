@@ -4,8 +4,8 @@ from pathlib import Path
 import cv2
 import pytest
 
-from ridgeline import Gallery, GalleryError
-from ridgeline.gallery import enrolment, migration
+from ridgeline import Gallery, GalleryError, UnreadableError
+from ridgeline.gallery import enrolment, merging, migration
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.snapshot import GalleryView
 from ridgeline.inputs.sources import Sources
@@ -75,6 +75,57 @@ def test_a_stopped_migration_goes_on_from_where_it_was(copied, other_model):
         migrate(copied, other_model, share_size=20, advance=stop)
     assert Gallery(copied).info().model == "default"
     assert migrate(copied, other_model).extracted == 30
+
+
+def test_a_stopped_migration_is_reported_and_keeps_no_deleted_print(copied, other_model, on_disk):
+    gallery, view = Gallery(copied), GalleryView(GalleryFolder(copied))
+    images = gallery.images("001") + gallery.images("002")
+
+    def delete_then_commit(work, shares):
+        prepared = work(next(shares))
+        gallery.delete("001")
+        yield prepared
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        migrate(copied, other_model, spread=delete_then_commit)
+    assert gallery.info().migrating and gallery.check().migrating
+    gallery.delete("002")
+    merging.purge(view)
+    assert not any(on_disk(copied, image) for image in images)
+    migration.abandon(view.folder)
+    assert not gallery.info().migrating
+
+
+def test_a_backlog_is_not_extracted_while_commits_wait(copied, other_model, fingers, enrol_copies, monkeypatch):
+    folder, prepare, under_lock, tidy = GalleryFolder(copied), migration._prepare, [], merging.tidy
+
+    def enrol_a_backlog(view, more_to_come=False):
+        if not more_to_come and not Gallery(copied).prints("late 0"):
+            enrol_copies(copied, fingers[55][0], [f"late {n}" for n in range(30)])
+        tidy(view, more_to_come)
+
+    def watched(view, second, workspace, share):
+        try:
+            with folder.lock(wait=False):
+                pass
+        except BlockingIOError:
+            under_lock.append(len(share))
+        return prepare(view, second, workspace, share)
+
+    monkeypatch.setattr(merging, "tidy", enrol_a_backlog)
+    monkeypatch.setattr(migration, "_prepare", watched)
+    assert (migrate(copied, other_model).prints, under_lock) == (80, [0])
+
+
+def test_a_sound_image_that_this_machine_cannot_decode_is_not_dropped(copied, other_model, monkeypatch):
+    def lacking(data):
+        raise UnreadableError("a decoder is missing")
+
+    monkeypatch.setattr("ridgeline.pipeline.decode", lacking)
+    with pytest.raises(GalleryError, match="cannot be decoded here"):
+        migrate(copied, other_model, drop_unusable=True)
+    assert Gallery(copied).info().prints == 50
 
 
 def test_no_print_is_dropped_unless_the_user_says_so(copied, other_model):

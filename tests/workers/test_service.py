@@ -6,7 +6,9 @@ import socket
 import ssl
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import quote
 
@@ -14,8 +16,10 @@ import pytest
 from PIL import Image
 
 from ridgeline import Gallery
+from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.inputs.images import encode
 from ridgeline.logs import Logs
+from ridgeline_workers.service.gate import Queue
 
 SEARCH_ONLY = {"Authorization": "Bearer search-token"}
 
@@ -125,6 +129,59 @@ def test_bad_input_gets_a_4xx_that_names_the_cause(client, upload, labelled, fin
     assert client.post("/v1/identify", files={"image": b"text"}).json()["status"] == "unreadable"
 
 
+def test_no_route_ignores_a_parameter_or_a_body(client, upload):
+    print_id = client.get("/v1/subjects/001").json()["prints"][0]["print_id"]
+    for route, methods in client.get("/openapi.json").json()["paths"].items():
+        for method, operation in methods.items():
+            url, files = route.format(subject="001", print_id=print_id), upload("001_1", "001_2")
+            if "requestBody" in operation:
+                wrong = [{"files": files} | each for each in ({"params": {"x": 2}}, {"data": {"x": 2}})]
+                wrong += [{"files": files, kind: {"dpi": [500, 1000]}} for kind in ("params", "data")]
+            else:
+                wrong = [{"params": {"finger": 2}}, {"files": files}, {"content": iter([b"{}"])}][: 2 + ("v1" in url)]
+            assert [client.request(method, url, **each).status_code for each in wrong] == [422] * len(wrong), url
+    assert len(client.get("/v1/subjects/001").json()["prints"]) == 1
+
+
+def test_stalled_uploads_keep_nobody_out_and_are_dropped(client, upload):
+    head = (
+        "POST /v1/identify HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer full-token\r\nContent-Length: 9999\r\n\r\nsome"
+    )
+    with ExitStack() as stack:
+        address = client.base_url.host, client.base_url.port
+        stalled = [stack.enter_context(socket.create_connection(address, timeout=60)) for _ in range(40)]
+        for each in stalled:
+            each.sendall(head.encode())
+        assert client.post("/v1/identify", files=upload("001_2")).json()["status"] == "match"
+        assert {each.recv(12) for each in stalled} == {b"HTTP/1.1 408"}
+
+
+def test_a_queue_that_is_full_and_does_not_move_is_stuck():
+    now = time.monotonic()
+    assert [Queue(2, *each).is_stuck for each in ((2, now - 11), (2, now), (1, now - 11))] == [True, False, False]
+
+
+def test_searches_go_on_while_a_backup_holds_up_enrolments(client, path, upload, eventually):
+    with ThreadPoolExecutor(3) as threads, GalleryFolder(path).lock("merge.lock"), GalleryFolder(path).lock():
+        waiting = [
+            threads.submit(client.post, f"/v1/subjects/held {n}/prints", files=upload("049_2")) for n in range(3)
+        ]
+        eventually(lambda: "ridgeline_requests_admitted 3.0" in client.get("/metrics").text)
+        assert client.post("/v1/identify", files=upload("001_2")).json()["status"] == "match"
+        assert not any(each.done() for each in waiting)
+    assert [each.result().json()["enrolled"] for each in waiting] == [1] * 3
+
+
+def test_a_damaged_stored_image_is_the_services_fault(serving, copied, upload):
+    print_id = Gallery(copied).prints("001")[0].print_id
+    next(copied.rglob("images-*")).write_bytes(b"damaged")
+    with serving("serve", copied, "--workers", 1) as client:
+        url = f"/v1/subjects/001/prints/{print_id}"
+        assert [client.get(url).status_code, client.post(f"{url}/compare", files=upload("001_2")).status_code] == [
+            503
+        ] * 2
+
+
 def test_a_large_upload_is_refused_whether_or_not_it_says_its_length(client):
     request = client.build_request("POST", "/v1/identify", files={"image": bytes(2_100_000)})
     chunks = {"content": iter([request.read()]), "headers": {"Content-Type": request.headers["Content-Type"]}}
@@ -157,7 +214,7 @@ def test_a_dead_decoder_or_worker_costs_at_most_its_request(client, upload, even
         with pytest.raises(TimeoutError):
             waiting.result(0.5)
         decoder.kill()
-    assert waiting.result().status_code == 422 and "decoder crashed" in waiting.result().json()["detail"]
+    assert waiting.result().json()["status"] == "match"
     for each in client.server.descendants():
         each.kill()
     assert client.post("/v1/identify", files=upload("001_2")).status_code in (200, 503)

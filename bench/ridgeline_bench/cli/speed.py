@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from ridgeline.errors import RidgelineError
+from ridgeline.inputs.values import without_secrets
 from ridgeline_bench.cli.quality import Data
 from ridgeline_schemas.requests import Effort
 from ridgeline_workers.cli import options, output
@@ -87,7 +88,9 @@ def search(
 
     prints = _first_prints(sources, probes)
     measured.add("galleries", [latency.costs(gallery.absolute())])
-    measured.add("searches", latency.searches(gallery, {sources[0].name: prints}, list(Effort), prints))
+    measured.add(
+        "searches", latency.searches(gallery, {Path(without_secrets(sources[0])).name: prints}, list(Effort), prints)
+    )
     measured.add("batches", throughput.batches(gallery, sources))
     _show(measured, as_json, "latency", "stages", "efforts", "galleries", "batches")
 
@@ -138,7 +141,7 @@ def report(
     _show(measured, as_json)
 
 
-def _first_prints(sources: list[Path], count: int) -> list["PrintInput"]:
+def _first_prints(sources: list[str], count: int) -> list["PrintInput"]:
     prints = [each for each in islice(options.open_sources(sources, None, None, None), count) if not each.fault]
     if not prints:
         raise RidgelineError("none of the prints can be read")

@@ -35,7 +35,7 @@ def check(view: GalleryView, advance: Advance = unwatched) -> CheckReport:
             except GalleryError as error:
                 damage.append(Damage(str(segment.folder), str(error), False, _REMEDIES["other"]))
             advance(segment.entry.rows)
-    return CheckReport(len(snapshot.segments), files, tuple(damage))
+    return CheckReport(len(snapshot.segments), files, tuple(damage), view.folder.migration.path.exists())
 
 
 def _check_segment(snapshot: Snapshot, segment: Segment) -> Iterator[Damage]:

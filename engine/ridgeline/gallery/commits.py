@@ -27,6 +27,7 @@ class Prepared:
     model: str  # the digest of the model that made it
     already_enrolled: int = 0
     rejections: tuple[Rejection, ...] = ()
+    subject_keys: frozenset[int] = frozenset()  # of everyone whom its rows named
 
 
 @contextmanager
@@ -73,10 +74,11 @@ def delete(view: GalleryView, subjects: Iterable[str]) -> list[Deletion]:
     """Hide subjects' prints."""
     subjects = list(subjects)
     with locked(view) as snapshot:
-        change = Change(snapshot, subjects)
-        deletions = [Deletion(subject, len(change.held.pop(subject))) for subject in dict.fromkeys(subjects)]
+        ids = snapshot.stored_ids(subjects)
+        change = Change(snapshot, ids.values())
+        deletions = [Deletion(subject, len(change.held.pop(stored, ()))) for subject, stored in ids.items()]
         if view.folder.migration.exists():
-            delete(GalleryView(view.folder.migration), subjects)
+            delete(GalleryView(view.folder.migration), ids.values())
         if any(each.deleted for each in deletions):
             change.publish()
     return deletions

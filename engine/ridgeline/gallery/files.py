@@ -4,7 +4,8 @@ import fcntl
 import hashlib
 import mmap
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -57,3 +58,16 @@ def try_lock(file: BinaryIO, shared: bool = False) -> bool:
     except BlockingIOError:
         return False
     return True
+
+
+@contextmanager
+def locked_file(path: Path, shared: bool = False, wait: bool = False, optional: bool = False) -> Iterator[None]:
+    """Hold a lock on a file, which is made if need be. Unless it is to `wait`, it raises BlockingIOError if it cannot.
+
+    An `optional` lock is done without where the file cannot be opened, as on a read-only disk.
+    """
+    with ExitStack() as stack:
+        with suppress(OSError) if optional else nullcontext():
+            file = stack.enter_context(path.open("a+b"))
+            fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
+        yield

@@ -6,21 +6,20 @@ import shutil
 import uuid
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
-from filelock import FileLock
-
-from ridgeline.errors import GalleryError
-from ridgeline.gallery.files import flush, replace_file, try_lock
+from ridgeline.errors import GalleryError, RidgelineError
+from ridgeline.gallery.files import flush, locked_file, replace_file, try_lock
 from ridgeline.model import Model
 from ridgeline_schemas.manifest import FORMAT, Manifest, SegmentEntry
 from ridgeline_schemas.results import GalleryInfo
 
 MANIFEST = "manifest.json"
 COMMIT_LOCK = "commit.lock"
+INCOMING_LOCK = "incoming.lock"  # held only while a workspace is made, or judged abandoned
 WORKSPACE_LOCK = "writer.lock"
 
 
@@ -56,16 +55,19 @@ class GalleryFolder:
     def exists(self) -> bool:
         return (self.path / MANIFEST).exists() and self.models.is_dir()
 
-    def lock(self, name: str = COMMIT_LOCK) -> FileLock:
-        return FileLock(self.path / name)
+    def lock(self, name: str = COMMIT_LOCK, wait: bool = True) -> AbstractContextManager[None]:
+        """Unless it is to `wait`, it raises BlockingIOError if another holds it. flock(1) takes the same locks."""
+        return locked_file(self.path / name, wait=wait)
 
     @contextmanager
     def alone(self, lock: str, work: str) -> Iterator[None]:
         """For long work of which one at a time makes sense."""
         self.manifest()
-        with (self.path / lock).open("wb") as file:
-            if not try_lock(file):
-                raise GalleryError(f"another {work} is running in {self.path}")
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(self.lock(lock, wait=False))
+            except BlockingIOError:
+                raise GalleryError(f"another {work} is running in {self.path}") from None
             yield
 
     @contextmanager
@@ -101,32 +103,39 @@ class GalleryFolder:
         self.manifest()
         path = self.incoming / uuid.uuid4().hex
         with ExitStack() as stack:
-            with self.lock():
-                path.mkdir(parents=True)
+            with self.lock(INCOMING_LOCK):
+                self.incoming.mkdir(exist_ok=True)
+                path.mkdir()
                 try_lock(stack.enter_context((path / WORKSPACE_LOCK).open("wb")))
             stack.callback(shutil.rmtree, path, ignore_errors=True)
             yield path
 
     def admit(self, segment: Path) -> None:
         """Move a finished segment in. The caller holds the commit lock until it has published."""
-        self.segments.mkdir(exist_ok=True)
+        if not self.segments.exists():
+            self.segments.mkdir()
+            flush(self.path)
         segment.rename(self.segments / segment.name)
         flush(self.segments)
 
     def model(self, manifest: Manifest) -> Model:
-        model = Model.find(self.models / manifest.model)
+        try:
+            model = Model.find(self.models / manifest.model)
+        except RidgelineError as error:
+            raise GalleryError(f"the gallery's model is damaged or cannot be used: {error}") from None
         if not all((model.folder / name).exists() for name in model.files) or model.digest != manifest.model:
             raise GalleryError(f"{model.folder} is damaged: its files are not those that the gallery was made with")
         return model
 
     def keep_model(self, model: Model) -> None:
         copy = model.copy_files(self.models / model.digest).saved().folder
-        flush(*copy.iterdir(), copy, copy.parent)
+        flush(*copy.iterdir(), copy, copy.parent, self.path)
 
     def info(self) -> GalleryInfo:
         with self.reading() as manifest:
             counts = (manifest.subjects, manifest.fingers, manifest.prints, manifest.filler, len(manifest.segments))
-            return GalleryInfo(*counts, manifest.format, self.model(manifest).spec.name, manifest.model)
+            name = self.model(manifest).spec.name
+            return GalleryInfo(*counts, manifest.format, name, manifest.model, self.migration.path.exists())
 
     def create(self, model: Model | None) -> None:
         """Make the gallery unless it exists."""
@@ -144,7 +153,9 @@ class GalleryFolder:
             )
 
     def _initialise(self, model: Model) -> None:
+        made = [path for path in (self.path, *self.path.parents) if not path.exists()]
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        flush(*(path.parent for path in made))
         names = {path.name for path in self.path.iterdir()} - {"lost+found"}
         if names and COMMIT_LOCK not in names:
             raise GalleryError(f"{self.path} holds other files and is not a gallery; name a new or empty folder")

@@ -4,6 +4,8 @@ Its lists are those of the model's centroids, which the file does not repeat: ca
 """
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -13,11 +15,20 @@ from faiss.contrib.inspect_tools import get_invlist
 
 from ridgeline_schemas.gallery import ENTRY_BITS, ENTRY_PIXELS
 
-faiss.omp_set_num_threads(1)
-
 _SHIFTS = dict(zip(ENTRY_BITS, np.cumsum([0, *ENTRY_BITS.values()]).tolist(), strict=False))
 _TURN = 1 << ENTRY_BITS["direction"]
 _WRITE_BYTES = 4 << 20  # Written in such pieces, a file can be mapped in large pages.
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Ridgeline scales by processes. FAISS keeps this setting for each thread, and the caller's is put back."""
+    before = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(1)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(before)
 
 
 def entry_ids(rows: np.ndarray, fingers: np.ndarray, anchors: np.ndarray) -> np.ndarray:
@@ -63,6 +74,7 @@ class ClassIndex:
     def list_sizes(self) -> np.ndarray:
         return np.fromiter(map(self.faiss.invlists.list_size, range(self.faiss.nlist)), np.int32)
 
+    @_one_thread()
     def within(
         self, bits: np.ndarray, lists: np.ndarray, radius: int
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
@@ -80,9 +92,11 @@ class IndexDraft:
         self._index = faiss.IndexBinaryIVF(faiss.IndexBinaryFlat(8 * code_bytes), 8 * code_bytes, lists)
         self._index.is_trained = True
 
+    @_one_thread()
     def add(self, bits: np.ndarray, ids: np.ndarray, lists: np.ndarray) -> None:
         self._index.add_core(len(bits), faiss.swig_ptr(bits), faiss.swig_ptr(ids), faiss.swig_ptr(lists))
 
+    @_one_thread()
     def absorb(self, other: ClassIndex, new_rows: np.ndarray) -> None:
         """Copy a stored index's entries. `new_rows` has the number that each of its rows gets, or -1 to drop it."""
         stored, shift = other.faiss.invlists, _SHIFTS["row"]

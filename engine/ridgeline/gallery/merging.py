@@ -8,9 +8,9 @@ from functools import partial
 from itertools import accumulate
 
 import numpy as np
-from filelock import Timeout
 
 from ridgeline.errors import GalleryError
+from ridgeline.gallery.backlog import reconcile
 from ridgeline.gallery.commits import locked, without_rows
 from ridgeline.gallery.copying import copy_live
 from ridgeline.gallery.segment import Segment
@@ -29,19 +29,23 @@ READERS_SECONDS = 600
 
 def tidy(view: GalleryView, more_to_come: bool = False) -> None:
     """Merge the small segments if it is time to, unless another process is merging."""
-    with suppress(Timeout), view.folder.lock(MERGE_LOCK).acquire(blocking=False):
+    with suppress(BlockingIOError), view.folder.lock(MERGE_LOCK, wait=False):
         while _merge(view, partial(_due, more_to_come), unwatched):
             sweep(view.folder)
 
 
 def purge(view: GalleryView, advance: Advance = unwatched) -> None:
-    """Rewrite the segments that have deleted prints."""
+    """Rewrite the segments that have deleted prints, those of an unfinished migration too."""
     with view.folder.lock(MERGE_LOCK):
         with view.latest() as snapshot:
             names = [each.entry.name for each in snapshot.segments if each.entry.deletions]
         for name in names:
             _merge(view, partial(_named, name), advance)
             sweep(view.folder)
+        if view.folder.migration.exists():
+            reconcile(view, second := GalleryView(view.folder.migration))
+            purge(second)
+            sweep(second.folder)
 
 
 def compact(view: GalleryView, advance: Advance = unwatched) -> None:

@@ -7,39 +7,35 @@ up. Until then the first is searched and written as ever, and a stopped migratio
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from ridgeline.errors import GalleryError
-from ridgeline.gallery import enrolment, merging
-from ridgeline.gallery.commits import Change, Prepared, locked
+from ridgeline.errors import GalleryError, UnreadableError
+from ridgeline.gallery import backlog, enrolment, merging
+from ridgeline.gallery.commits import Prepared, commit, locked
 from ridgeline.gallery.draft import Draft
 from ridgeline.gallery.files import flush
 from ridgeline.gallery.folder import GalleryFolder
-from ridgeline.gallery.segment import Segment
 from ridgeline.gallery.snapshot import GalleryView, Snapshot, Stored
 from ridgeline.gallery.sweep import sweep
+from ridgeline.inputs.prints import PrintInput
 from ridgeline.model import Model
 from ridgeline.spreading import Spread, batches, slices
 from ridgeline.timing import Advance, unwatched
 from ridgeline_schemas.manifest import FORMAT
-from ridgeline_schemas.results import MigrationReport, Rejection
+from ridgeline_schemas.results import IngestReport, MigrationReport, Rejection, Status
 
 MIGRATION_LOCK = "migration.lock"
-LAST_FEW = 50  # prints that are caught up with while commits wait
-_PRINT = np.dtype([("subject_key", "u8"), ("stamp", "u8")])
+LAST_FEW = 10  # prints that may be extracted while commits wait
 _KEPT = ("subject", "named_from", "enrolled_at")
 
 
 @dataclass(frozen=True)
 class _Lost(Rejection):
-    stamp: int
+    version: int
 
 
 def is_due(folder: GalleryFolder, model: Model) -> bool:
@@ -68,82 +64,59 @@ def migrate(
         second, lost, extracted = GalleryView(folder.migration), dict[int, Rejection](), 0
         advance(folder.migration.manifest().prints)
 
-        def catch_up(spread: Spread) -> int:
-            nonlocal extracted
-            missing = _reconcile(view, second, lost)
-            shares = slices(missing, share_size)
-            for report in enrolment.enrol(second, shares, spread, partial(_prepare, view)):
-                lost.update({each.stamp: each for each in report.rejections if isinstance(each, _Lost)})
-                extracted += report.enrolled
-                advance(report.enrolled + report.rejected)
-            return len(missing)
+        def missing() -> np.ndarray:
+            lacking, failed = backlog.reconcile(view, second), np.fromiter(lost, np.uint64)
+            for version in failed[~np.isin(failed, lacking["version"])].tolist():
+                del lost[version]
+            return lacking[~np.isin(lacking["version"], failed)]
 
-        while catch_up(spread) > LAST_FEW:
-            pass
-        with folder.lock(merging.MERGE_LOCK), locked(view) as old:
-            catch_up(map)
-            new = folder.migration.manifest()
-            if new.prints + len(lost) != old.manifest.prints:
-                raise GalleryError(f"{new.prints + len(lost)} of {old.manifest.prints} prints are accounted for")
-            swapped = drop_unusable or not lost
-            if swapped:
-                _swap(old, second)
+        def count(report: IngestReport) -> None:
+            nonlocal extracted
+            lost.update({each.version: each for each in report.rejections if isinstance(each, _Lost)})
+            extracted += report.enrolled
+            advance(report.enrolled + report.rejected)
+
+        while True:
+            for report in enrolment.enrol(second, slices(missing(), share_size), spread, partial(_prepare, view)):
+                count(report)
+            with folder.lock(merging.MERGE_LOCK), locked(view) as old:
+                if len(last := missing()) > LAST_FEW:
+                    continue
+                with second.folder.workspace() as workspace:
+                    count(commit(second, _prepare(view, second, workspace, last)))
+                new = folder.migration.manifest()
+                if new.prints + len(lost) != old.manifest.prints:
+                    raise GalleryError(f"{new.prints + len(lost)} of {old.manifest.prints} prints are accounted for")
+                if swapped := drop_unusable or not lost:
+                    _swap(old, second)
+                break
         if swapped:
             _remove_second(folder)
     rejections = tuple(Rejection(each.source, each.subject, each.status, each.reason) for each in lost.values())
     return MigrationReport(swapped, model.spec.name, new.prints, extracted, rejections)
 
 
-def _reconcile(view: GalleryView, second: GalleryView, lost: dict[int, Rejection]) -> np.ndarray:
-    """Forget the prints that the gallery no longer has. Returns those that are still to be extracted."""
-    with view.latest() as old, locked(second) as new:
-        wanted, held = _prints(old), _prints(new)
-        failed = np.fromiter(lost, np.uint64)
-        for stamp in failed[~np.isin(failed, wanted["stamp"])].tolist():
-            del lost[stamp]
-        if stale := list(_find(new, held[~np.isin(held["stamp"], wanted["stamp"])])):
-            change = Change(new, (stored.value("subject") for stored, _ in stale))
-            for stored, _ in stale:
-                del change.held[stored.value("subject")][stored.value("print_id")]
-            change.publish()
-    return wanted[~np.isin(wanted["stamp"], np.concatenate((held["stamp"], failed)))]
-
-
-def _stamps(segment: Segment, rows: np.ndarray) -> np.ndarray:
-    """A number for each record that extraction does not change, but a new stated dpi does."""
-    stated = pc.equal(segment.column("dpi_from").take(rows), pa.scalar("stated")).to_numpy(zero_copy_only=False)
-    return segment.tie_breakers[rows] ^ (segment.column("dpi").to_numpy()[rows] * stated).view(np.uint64)
-
-
-def _prints(snapshot: Snapshot) -> np.ndarray:
-    found = [np.empty(0, _PRINT)]
-    for segment in snapshot.segments:
-        rows = np.flatnonzero(segment.live)
-        found.append(np.rec.fromarrays((segment.subject_keys[rows], _stamps(segment, rows)), _PRINT))
-    return np.concatenate(found)
-
-
-def _find(snapshot: Snapshot, prints: np.ndarray) -> Iterator[tuple[Stored, int]]:
-    keys, stamps = np.unique(prints["subject_key"]), set(prints["stamp"].tolist())
-    for segment in snapshot.segments:
-        rows = np.array(segment.rows_of(keys), int)
-        for row, stamp in zip(rows.tolist(), _stamps(segment, rows).tolist(), strict=True):
-            if stamp in stamps:
-                yield Stored(segment, row), stamp
-
-
 def _prepare(view: GalleryView, second: GalleryView, workspace: Path, share: np.ndarray) -> Prepared:
     with second.latest() as new, view.latest() as old:
         draft, lost = Draft(workspace, new.pipeline), []
-        for batch in batches(_find(old, share), enrolment.LOOK_UP_ROWS):
-            prints = [stored.as_given() for stored, _ in batch]
-            for (stored, stamp), given, found in zip(batch, prints, new.pipeline.extract_all(prints), strict=True):
-                if isinstance(found, Rejection):
-                    lost.append(_Lost(**vars(found), stamp=stamp))
-                else:
+        for batch in batches(backlog.find(old, share), enrolment.LOOK_UP_ROWS):
+            prints = [_as_given(stored) for stored, _ in batch]
+            for (stored, version), given, found in zip(batch, prints, new.pipeline.extract_all(prints), strict=True):
+                if not isinstance(found, Rejection):
                     kept = {name: stored.value(name) for name in _KEPT}
                     draft.add(stored.value("print_id"), features=found, image=given.read(), **kept)
+                elif given.fault or found.status is Status.UNUSABLE:
+                    lost.append(_Lost(**vars(found), version=version))
+                else:  # It was decoded once and its bytes are sound, so the fault is this machine's.
+                    raise GalleryError(f"a sound image of {given.subject} cannot be decoded here: {found.reason}")
     return Prepared(draft.finish(), new.manifest.model, 0, tuple(lost))
+
+
+def _as_given(stored: Stored) -> PrintInput:
+    try:
+        return stored.as_given()
+    except GalleryError as error:
+        return PrintInput(stored.value("source"), b"", stored.value("subject"), fault=UnreadableError(str(error)))
 
 
 def _swap(old: Snapshot, second: GalleryView) -> None:
@@ -154,12 +127,13 @@ def _swap(old: Snapshot, second: GalleryView) -> None:
             folder.keep_model(second.folder.model(new.manifest))
         entries = tuple(replace(each.entry, name=uuid.uuid4().hex) for each in new.segments)
         for segment, entry in zip(new.segments, entries, strict=True):
-            flush(shutil.copytree(segment.folder, folder.segments / entry.name, copy_function=os.link), folder.segments)
+            copy = shutil.copytree(segment.folder, folder.segments / entry.name, copy_function=os.link)
+            flush(copy, folder.segments)
         folder.publish(replace(new.manifest, segments=entries))
 
 
 def _remove_second(folder: GalleryFolder) -> None:
-    with folder.workspace() as bin_, folder.lock():
+    with folder.workspace() as bin_, folder.lock(merging.MERGE_LOCK), folder.lock():
         if folder.migration.path.exists():
             folder.migration.path.rename(bin_ / "migration")
     sweep(folder)

@@ -15,5 +15,7 @@ def outstanding(view: GalleryView) -> list[Row]:
     """Each once, with its latest reason, and only if no print of that source and subject has been enrolled."""
     with view.latest() as snapshot:
         rows = Logs(view.folder.logs).query(_LATEST) if (view.folder.logs / "rejections").exists() else []
-        held = snapshot.prints_of(row["subject"] for row in rows)
-        return [row for row in rows if all(each.value("source") != row["source"] for each in held[row["subject"]])]
+        ids = snapshot.stored_ids(row["subject"] for row in rows)
+        held = snapshot.prints_of(ids.values())
+        sources = {subject: {each.value("source") for each in held[stored]} for subject, stored in ids.items()}
+        return [row for row in rows if row["source"] not in sources[row["subject"]]]

@@ -8,13 +8,14 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
-from ridgeline.errors import GalleryError, UnreadableError
+from ridgeline.errors import UnreadableError
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.segment import Segment, subject_key
-from ridgeline.inputs.prints import PrintInput
+from ridgeline.inputs.prints import PrintInput, composed
 from ridgeline.template import Template
 from ridgeline_schemas.manifest import Manifest
 from ridgeline_schemas.patterns import PATTERNS
@@ -42,15 +43,11 @@ class Stored(NamedTuple):
         return self.segment.image(self.row)
 
     def as_given(self) -> PrintInput:
-        """To extract it again."""
+        """The print as it was enrolled, to extract it again. Raises GalleryError if its image is damaged."""
         dpi = {self.value("dpi_from"): self.value("dpi")}
         labels = (self.value("subject"), self.value("finger"), dpi.get("stated"))
-        given = PrintInput(self.value("source"), b"", *labels, container_dpi=dpi.get("container"))
-        try:
-            image = self.image()
-        except GalleryError as error:
-            return replace(given, fault=UnreadableError(str(error)))
-        return replace(given, image=image) if image else replace(given, fault=UnreadableError("filler has no image"))
+        given = PrintInput(self.value("source"), self.image() or b"", *labels, container_dpi=dpi.get("container"))
+        return given if given.image else replace(given, fault=UnreadableError("filler has no image"))
 
 
 def templates_of(prints: Collection[Stored]) -> Iterator[Template]:
@@ -101,6 +98,15 @@ class Snapshot:
 
     def prints_of(self, subjects: Iterable[str]) -> dict[str, list[Stored]]:
         return self.prints_by_key(np.fromiter(set(map(subject_key, subjects)), np.uint64))
+
+    def stored_ids(self, subjects: Iterable[str]) -> dict[str, str]:
+        """For each id as it was typed, the Unicode form that it is stored in, or would be.
+
+        Release 0.1.0 stored ids as they came, so an id's own form is looked for first, and then the two usual ones.
+        """
+        forms = {each: (each, composed(each), normalize("NFD", each)) for each in subjects}
+        held = self.prints_of(form for some in forms.values() if len(set(some)) > 1 for form in some)
+        return {each: next((form for form in some if held[form]), composed(each)) for each, some in forms.items()}
 
     def prints_by_key(self, keys: np.ndarray) -> dict[str, list[Stored]]:
         found = defaultdict(list)

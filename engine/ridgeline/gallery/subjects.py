@@ -10,6 +10,7 @@ from ridgeline_schemas.results import EnrolledPrint
 
 def prints_of(snapshot: Snapshot, subject: str) -> list[Stored]:
     """By position, then by age, wherever they are stored."""
+    subject = snapshot.stored_ids([subject])[subject]
     found = snapshot.prints_of([subject])[subject]
     return sorted(found, key=lambda each: (each.value("finger"), each.value("enrolled_at"), each.tie_breaker()))
 

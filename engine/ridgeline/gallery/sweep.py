@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ridgeline.gallery.files import try_lock
-from ridgeline.gallery.folder import MANIFEST, WORKSPACE_LOCK, GalleryFolder, parse_manifest
+from ridgeline.gallery.folder import INCOMING_LOCK, MANIFEST, WORKSPACE_LOCK, GalleryFolder, parse_manifest
 from ridgeline_schemas.manifest import Manifest
 
 
@@ -23,8 +23,9 @@ def sweep(folder: GalleryFolder) -> set[str]:
             *(path for path in folder.segments.glob("*") if path.name not in names),
             *(path for path in folder.path.glob("images/*") if path.stem not in names),  # of format 1
             *(path for path in folder.models.glob("*") if path.name not in models),
-            *filter(_abandoned, folder.incoming.glob("*")),
         ]
+        with folder.lock(INCOMING_LOCK):
+            unwanted += filter(_abandoned, folder.incoming.glob("*"))
         for number, path in enumerate(unwanted):
             with suppress(FileNotFoundError):  # A writer that is ending removes its own workspace.
                 path.rename(bin_ / str(number))

@@ -1,15 +1,19 @@
 """Between image files and arrays."""
 
+import signal
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
 
 from ridgeline.children import Children
-from ridgeline.errors import UnreadableError, WorkerError
+from ridgeline.errors import CrashError, UnreadableError, WorkerError
 from ridgeline.inputs import decoders
 
-DECODER_SECONDS, SECONDS_A_MEGABYTE = 20, 2
+DECODER_SECONDS, SECONDS_A_MEGABYTE = 20, 2  # of the processor's time
+PATIENCE = 5  # times as long on the clock, after which the machine is at fault
+_OWN_FAULTS = {signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL}
 
 _decoders = Children("the decoder", quiet=True)  # WSQ's prints warnings about sound files.
 
@@ -21,13 +25,24 @@ class Decoded:
 
 
 def decode(data: bytes) -> Decoded:
+    """Raises UnreadableError if the image is at fault, and WorkerError if the machine is."""
     if not data:
         raise UnreadableError("the file is empty")
     seconds = DECODER_SECONDS + SECONDS_A_MEGABYTE * (len(data) >> 20)
+    attempt = partial(_decoders.call, decoders.decode, data, seconds, seconds=PATIENCE * seconds)
     try:
-        pixels, shape, dpi = _decoders.call(decoders.decode, data, seconds=seconds)
-    except WorkerError as error:
-        raise UnreadableError(f"the image is damaged: {error}") from None
+        pixels, shape, dpi = attempt()
+    except (
+        WorkerError
+    ):  # It may have been killed from outside, so the image is blamed only if it fails by itself again.
+        try:
+            pixels, shape, dpi = attempt()
+        except CrashError as crash:
+            if crash.signal == signal.SIGPROF:
+                raise UnreadableError(f"the image is damaged: decoding it takes over {seconds:.0f} s") from None
+            if crash.signal in _OWN_FAULTS:
+                raise UnreadableError(f"the image is damaged: {crash}") from None
+            raise
     return Decoded(np.frombuffer(pixels, np.uint8).reshape(shape), dpi)
 
 

@@ -1,13 +1,15 @@
 """Whose finger a file or a row is: from its columns, from its name, and from the user's options."""
 
 import re
-from collections.abc import Iterable, Mapping
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ridgeline.errors import RidgelineError, UnreadableError
-from ridgeline.inputs.positions import parse_finger
+from ridgeline.inputs.positions import names_a_finger, parse_finger
 from ridgeline.inputs.prints import PrintInput, parse_dpi
 from ridgeline.inputs.values import number, printable, text
 from ridgeline_schemas.patterns import Pattern
@@ -20,11 +22,19 @@ _PATTERNS = dict(zip("atlrw", Pattern, strict=False)) | {each.value: each for ea
 
 class Labeller:
     def __init__(
-        self, dpi: float | None = None, name_pattern: str | None = None, columns: Mapping[str, str] | None = None
+        self,
+        dpi: float | None = None,
+        name_pattern: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        enrolling: bool = False,
     ) -> None:
-        """`columns` gives the files' own names for Ridgeline's columns."""
+        """`columns` gives the files' own names for Ridgeline's columns.
+
+        If the prints are for `enrolling`, a file's name is not taken for its subject where that looks like a mistake.
+        """
         self._dpi, self._name_pattern = parse_dpi(dpi), name_pattern
         self._names = _compile(name_pattern) if name_pattern else None
+        self.checks_file_names = enrolling and not (self._names and "subject" in self._names.groupindex)
         self._columns = {_plain(ours): _plain(theirs) for ours, theirs in (columns or {}).items()}
         if unknown := self._columns.keys() - {*COLUMNS, "image"}:
             raise RidgelineError(
@@ -43,6 +53,16 @@ class Labeller:
             if column in self._columns and self.name_of(column) not in names:
                 raise RidgelineError(f"there is no '{self.name_of(column)}' column, only {', '.join(names)}")
         return {column: names.index(self.name_of(column)) for column in wanted if self.name_of(column) in names}
+
+    def require_subject_column(self, table: str, header: Sequence[str], used: Mapping[str, int]) -> None:
+        """Refuse a table without subjects if one of its other columns may hold them."""
+        others = [name.strip() for place, name in enumerate(header) if name.strip() and place not in used.values()]
+        if self.checks_file_names and "subject" not in used and others:
+            raise RidgelineError(
+                f"{table} has no 'subject' column, and columns that Ridgeline does not use: {', '.join(others)}. "
+                f"Say which holds the subject, as in --column {shlex.quote(f'subject={others[0]}')}, or make each "
+                "file's name its subject with --name-pattern '{subject}'"
+            )
 
     def file(self, path: Path) -> PrintInput:
         return self.row(printable(path), path, {})
@@ -80,6 +100,23 @@ class Labeller:
         if not found:
             raise RidgelineError(f"the name {str(tail)!r} does not fit the pattern {self._name_pattern!r}")
         return found.groupdict()
+
+
+def require_names_of_people(rows: Iterable[PrintInput]) -> None:
+    """Refuse prints whose subjects come from their files' names, if it is the folders that are named for people."""
+    files = sorted({(row.subject, row.named_from) for row in rows if row.named_from is not None})
+    folders_with = Counter(name for name, _ in files)
+    recurring = [file for file in files if folders_with[file[0]] > 1]
+    if fingers := [file for file in files if names_a_finger(file[0])]:
+        (name, folder), problem, pattern = fingers[0], "is named for a finger", "{subject}/{finger}"
+    elif len(files) - len(folders_with) > 1 and len(recurring) >= len(files) / 2:
+        (name, folder), problem, pattern = recurring[0], "has the name of files in other folders", "{subject}/*"
+    else:
+        return
+    raise RidgelineError(
+        f"a file's name is taken for its subject, but {folder}/{name} {problem}. If each folder is a person, give "
+        f"--name-pattern '{pattern}'; otherwise use another pattern or a manifest to say whose prints these are"
+    )
 
 
 def _compile(pattern: str) -> re.Pattern[str]:

@@ -28,6 +28,7 @@ def read_manifest(path: Path, labeller: Labeller) -> Iterator[PrintInput]:
         places = labeller.find_columns(header, COLUMNS)
     except RidgelineError as error:
         raise RidgelineError(f"{path}, line {line}: {error}") from None
+    labeller.require_subject_column(str(path), header, places)
     for line, cells in rows:
         if not any(cell.strip() for cell in cells) or cells == header:
             continue

@@ -32,9 +32,17 @@ def describe(position: int) -> str:
 
 def parse_finger(value: object) -> int:
     """0 for unknown, 1 to 10, or a name such as "Right Index"."""
-    name = re.sub(r"finger|hand|[\s_.,()]+|(?<=[a-z])-", "", text(value).lower())
-    finger = SINGLE_FINGERS.get(number(value), _NAMED.get(name))
+    finger = SINGLE_FINGERS.get(number(value), _NAMED.get(_plain(value)))
     if finger is None:
         means = f" means {_OTHERS[number(value)]}, and" if number(value) in _OTHERS else ""
         raise RidgelineError(f"finger {value!r}{means} is not 0 to 10 or a name such as 'right index'")
     return finger
+
+
+def names_a_finger(name: str) -> bool:
+    """Whether it is a name such as "left_index", with or without a number after it."""
+    return bool(_NAMED.get(_plain(name).rstrip("0123456789")))
+
+
+def _plain(name: object) -> str:
+    return re.sub(r"finger|hand|[\s_.,()]+|(?<=[a-z])-", "", text(name).lower())

@@ -1,6 +1,7 @@
 """One print as a user gave it."""
 
 import stat
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from ridgeline_schemas.patterns import Pattern
 from ridgeline_schemas.results import Rejection, Status
 
 MOST_BYTES = 256 << 20
+LONGEST_SUBJECT = 256  # characters
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class PrintInput:
     def finger_name(self) -> str:
         """The same for all impressions of one finger in a labelled set."""
         folder = f"{self.named_from}/" if self.named_from else ""
-        return f"{folder}{self.subject or self.source}/{self.finger}"
+        return f"{folder}{composed(self.subject) or self.source}/{self.finger}"
 
     def read(self) -> bytes:
         if self.fault:
@@ -50,13 +52,18 @@ class PrintInput:
 
 def rejection(given: PrintInput, error: BadPrintError) -> Rejection:
     status = Status.UNUSABLE if isinstance(error, UnusableError) else Status.UNREADABLE
-    return Rejection(given.source, given.subject, status, str(error))
+    return Rejection(given.source, given.subject[: LONGEST_SUBJECT + 1], status, str(error))
 
 
 def parse_subject(subject: object) -> str:
     if not isinstance(subject, str) or not subject.strip() or printable(subject) != subject:
         raise RidgelineError(f"the subject must be text that is not empty, not {subject!r}")
     return subject.strip()
+
+
+def composed(subject: str) -> str:
+    """An id in the one Unicode form that new ids are stored in. A Mac's file names, for one, use another."""
+    return unicodedata.normalize("NFC", subject)
 
 
 def parse_dpi(value: object) -> float | None:

@@ -2,24 +2,28 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from ridgeline.errors import RidgelineError
 from ridgeline.gallery.folder import GalleryFolder
-from ridgeline.inputs.exchange import unpack
-from ridgeline.inputs.labels import Labeller
+from ridgeline.inputs import datasets
+from ridgeline.inputs.exchange import unpack, xml
+from ridgeline.inputs.labels import Labeller, require_names_of_people
 from ridgeline.inputs.manifests import read_manifest
 from ridgeline.inputs.prints import PrintInput
 from ridgeline.inputs.shards import ParquetRows
+from ridgeline.inputs.values import is_url, without_secrets
 from ridgeline.spreading import batches
 
 Run = list[PrintInput] | ParquetRows
 
 MANIFESTS = {".csv", ".tsv", ".txt"}
-SHARDS = {".parquet", ".pq"}
 NOT_PRINTS = MANIFESTS | {".md", ".json", ".xml", ".log", ".ini", ".db", ".crc", ".xlsx"}
 """In a folder, these are passed over. Any other file is tried, and reported if it is not an image."""
+NOT_DATA = {"_SUCCESS", "_temporary", "_metadata", "_common_metadata", "__MACOSX"}
+FOOTERS_AT_ONCE = 16  # At a URL, each is a wait for the network.
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,14 @@ class Sources:
 
     @classmethod
     def open(cls, paths: Iterable[str | os.PathLike[str]], labeller: Labeller | None = None) -> "Sources":
-        return cls([run for path in paths for run in _open(Path(path).absolute(), labeller or Labeller())])
+        """Each of `paths` may also be the URL of a Parquet file or data set."""
+        labeller = labeller or Labeller()
+        runs = [run for path in paths for run in _open(path, labeller)]
+        if labeller.checks_file_names:
+            require_names_of_people(
+                cls([run for run in runs if isinstance(run, list) or not run.has_subjects]).labels()
+            )
+        return cls(runs)
 
     def __len__(self) -> int:
         return sum(map(len, self.runs))
@@ -65,29 +76,41 @@ class Sources:
             yield Sources(share)
 
 
-def _open(path: Path, labeller: Labeller) -> list[Run]:
+def _open(location: str | os.PathLike[str], labeller: Labeller) -> list[Run]:
     runs: list[Run]
-    if not path.exists():
+    path = Path(location).absolute()
+    if is_url(location):
+        runs = _shards(datasets.at_url(str(location)), labeller)
+    elif not path.exists():
         raise RidgelineError(f"{path} does not exist")
-    if path.suffix.lower() in MANIFESTS and path.is_file():
+    elif path.suffix.lower() in MANIFESTS and path.is_file():
         runs = [list(read_manifest(path, labeller))]
     else:
         files = list(_files(path)) if path.is_dir() else [path]
-        runs = [ParquetRows.whole(file, labeller) for file in files if file.suffix.lower() in SHARDS]
-        runs.append([labeller.file(file) for file in files if file.suffix.lower() not in SHARDS])
+        parquet = [file for file in files if file.suffix.lower() in datasets.SUFFIXES]
+        data = [
+            str(file) for file in parquet if file == path or datasets.is_data(PurePosixPath(file.relative_to(path)))
+        ]
+        runs = _shards(datasets.partitioned(data), labeller) if data else []
+        runs.append([labeller.file(file) for file in files if file.suffix.lower() not in datasets.SUFFIXES])
     if not any(runs):
-        raise RidgelineError(f"{path} holds no prints")
+        raise RidgelineError(f"{without_secrets(str(location))} holds no prints")
     return runs
+
+
+def _shards(files: list[datasets.ParquetFile], labeller: Labeller) -> list[Run]:
+    with ThreadPoolExecutor(FOOTERS_AT_ONCE) as threads:
+        return list(threads.map(lambda file: ParquetRows.whole(file, labeller), files))
 
 
 def _files(folder: Path) -> Iterator[Path]:
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         path = folder / entry.name
-        if entry.name.startswith(".") or entry.name in ("_SUCCESS", "__MACOSX"):
+        if entry.name.startswith(".") or entry.name in NOT_DATA:
             continue
         if entry.is_dir():
             leads_back_up = folder.resolve().is_relative_to(path.resolve())
             if not leads_back_up and not GalleryFolder(path).exists():
                 yield from _files(path)
-        elif path.suffix.lower() not in NOT_PRINTS:
+        elif path.suffix.lower() not in NOT_PRINTS or (path.suffix.lower() == ".xml" and xml.is_transaction(path)):
             yield path

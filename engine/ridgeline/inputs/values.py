@@ -1,6 +1,7 @@
-"""Cells of manifests and shards."""
+"""Users' values as text: cells of tables, names of files, and URLs."""
 
 import math
+import re
 from pathlib import PurePath
 
 
@@ -24,3 +25,12 @@ def number(value: object) -> float:
 def printable(path: PurePath | str) -> str:
     """File names need not be Unicode; what is stored and shown must be."""
     return str(path).encode(errors="backslashreplace").decode()
+
+
+def is_url(location: object) -> bool:
+    return isinstance(location, str) and bool(re.match(r"[a-zA-Z][\w+]+://", location))
+
+
+def without_secrets(location: PurePath | str) -> str:
+    """A path, or a URL without its password and its options, fit to be shown and logged."""
+    return re.sub(r"(?<=://)[^/:]*:[^?]*@|\?.*", "", str(location)) if is_url(location) else printable(location)

@@ -42,7 +42,8 @@ def find_duplicates(
             manifest, (keys, stamps) = snapshot.manifest, _subjects(snapshot)
         options = SearchOptions(fpir=min(false_pairs / max(manifest.subjects, 1), 0.5), effort=effort)
         kept = view.folder.path / "dedup" / f"links-{manifest.model}-{effort}-{false_pairs:g}"
-        kept.mkdir(parents=True, exist_ok=True)
+        for folder in (kept.parent, kept):
+            folder.mkdir(exist_ok=True)
         done, links = _progress(kept)
         waiting, shared = keys[~np.isin(stamps, done)], _shared_prints(links)
         advance(len(keys) - len(waiting))

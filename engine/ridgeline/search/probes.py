@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ridgeline.inputs.prints import PrintInput
+from ridgeline.inputs.prints import PrintInput, composed
 from ridgeline.inputs.sources import Sources
 
 
@@ -24,7 +24,9 @@ class Probes:
 
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
-        self._keys = [(row.subject, row.named_from if row.subject else row.source) for row in sources.labels()]
+        self._keys = [
+            (composed(row.subject), row.named_from if row.subject else row.source) for row in sources.labels()
+        ]
         self._awaited = Counter(self._keys)
 
     def __len__(self) -> int:

@@ -5,6 +5,7 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable
+from functools import wraps
 
 import typer
 
@@ -24,12 +25,31 @@ def application(description: str, *commands: Callable[..., None]) -> typer.Typer
         rich_markup_mode=None,
     )
     for command in commands:
-        app.command()(command)
+        app.command()(_failing_on_a_closed_pipe(command))
     return app
+
+
+def _failing_on_a_closed_pipe(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer would exit with 1, which here means that the work was done."""
+
+    @wraps(command)
+    def guarded(**arguments: object) -> None:
+        try:
+            try:
+                command(**arguments)
+            finally:
+                sys.stdout.flush()
+        except BrokenPipeError:
+            for stream in (sys.stdout, sys.stderr):  # Python flushes them again as it ends.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            raise typer.Exit(COULD_NOT_RUN) from None
+
+    return guarded
 
 
 def run(app: typer.Typer) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Ridgeline scales by processes, and idle threads spin.
+    os.umask(0o077)  # Pictures, exports and logs hold prints and ids.
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up, as Ctrl-C does
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

@@ -53,7 +53,7 @@ def pack(
     """Pack images, folders or manifests into Parquet shards in FOLDER."""
     from ridgeline.inputs import packing
 
-    prints = options.open_sources(sources, dpi, name_pattern, column)
+    prints = options.open_sources(sources, dpi, name_pattern, column, enrolling=True)
     options.make_new_folder(folder)
     shards, rejections = packing.pack(output.track(prints.rows(), len(prints), "packing"), folder, shard_rows)
     output.note_rejections(rejections)

@@ -33,7 +33,8 @@ def ingest(
     from ridgeline.model import Model
     from ridgeline_workers.ingest import ingest as run_ingest
 
-    prints, folder, reports = options.open_sources(sources, dpi, name_pattern, column), options.folder(gallery), []
+    prints = options.open_sources(sources, dpi, name_pattern, column, enrolling=True)
+    folder, reports = options.folder(gallery), []
     folder.create(Model.find(model) if model else None)
     with (
         RunLog(folder.logs, "ingest", sources, folder.manifest().model) as log,
@@ -41,12 +42,14 @@ def ingest(
     ):
         for report in run_ingest(folder, prints, workers, ray_address, segment_rows):
             reports.append(report)
-            log.append("ingests", [report.counts()])
+            log.append("ingests", [report.counts()] if any(report.counts().values()) else [])
             log.append("rejections", map(vars, report.rejections))
             advance(sum(report.counts().values()))
     total = combined(reports)
     output.note_rejections(total.rejections, f"ridgeline rejections {shlex.quote(str(gallery))}")
-    output.record(total.counts() | ({"rejections": total.rejections} if as_json else {}), as_json)
+    output.record(
+        total.counts() | {"subjects": total.subjects} | ({"rejections": total.rejections} if as_json else {}), as_json
+    )
     finish(total.rejected)
 
 
@@ -73,7 +76,8 @@ def info(
 ) -> None:
     """Say what a gallery holds."""
     if subject is None:
-        output.record(asdict(options.folder(gallery).info()), as_json)
+        output.record(asdict(held := options.folder(gallery).info()), as_json)
+        output.note_migration(held.migrating)
         return
     from ridgeline.gallery import subjects
 

@@ -4,7 +4,6 @@ import logging
 import sys
 from contextlib import redirect_stdout
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -17,7 +16,7 @@ from ridgeline_workers.cli.application import finish
 def train(
     folder: options.NewFolder,
     sources: Annotated[
-        list[Path] | None, Argument(metavar="[SOURCE...]", help="Labelled prints, to use beside generated ones.")
+        list[str] | None, Argument(metavar="[SOURCE...]", help="Labelled prints, to use beside generated ones.")
     ] = None,
     parts: Annotated[
         str | None, Option(help="What to fit, of ridges, classifier, codes, calibration. By default classifier,codes.")

@@ -17,7 +17,8 @@ DEFAULT_LOGS = Path("ridgeline-logs")
 
 GalleryPath = Annotated[Path, Argument(metavar="GALLERY", help="The gallery's folder.")]
 SourcePaths = Annotated[
-    list[Path], Argument(metavar="SOURCE...", help="Images, exchange files, folders, CSV manifests or Parquet shards.")
+    list[str],
+    Argument(metavar="SOURCE...", help="Images, exchange files, folders, CSV manifests, or Parquet, also at a URL."),
 ]
 NewFolder = Annotated[Path, Argument(metavar="FOLDER", help="A new or empty folder.")]
 Json = Annotated[bool, Option("--json", help="Print only JSON lines.")]
@@ -47,7 +48,7 @@ LogsPath = Annotated[Path, Option("--logs", envvar="RIDGELINE_LOGS", help="The f
 
 
 def open_sources(
-    paths: list[Path], dpi: float | None, name_pattern: str | None, columns: list[str] | None
+    paths: list[str], dpi: float | None, name_pattern: str | None, columns: list[str] | None, enrolling: bool = False
 ) -> "Sources":
     from ridgeline.inputs.labels import Labeller
     from ridgeline.inputs.sources import Sources
@@ -55,7 +56,7 @@ def open_sources(
     renamed = {ours: theirs for ours, _, theirs in (each.partition("=") for each in columns or ())}
     if not all(renamed.values()):
         raise RidgelineError("--column takes OURS=THEIRS, as in --column subject=person_id")
-    return Sources.open(paths, Labeller(dpi, name_pattern, renamed))
+    return Sources.open(paths, Labeller(dpi, name_pattern, renamed, enrolling))
 
 
 def folder(gallery: Path) -> "GalleryFolder":

@@ -1,6 +1,7 @@
 """Printing. Results go to standard output; progress and remarks go to standard error."""
 
 import csv
+import io
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -12,6 +13,7 @@ from ridgeline_schemas.results import Rejection
 from ridgeline_workers.serialising import to_json
 
 REJECTIONS_SHOWN = 20
+BAR_SECONDS, LINE_SECONDS = 0.2, 10
 _SPREADSHEET_WOULD_CHANGE = re.compile(r"^(?=[\s=+@'-]|[\d.][\d\s.,:/%eE+-]*$)")
 
 
@@ -72,14 +74,29 @@ def note_rejections(rejections: Sequence[Rejection], where_else: str = "") -> No
         note(f"and {len(rejections) - len(shown)} more; see {where_else}")
 
 
+def note_migration(migrating: bool) -> None:
+    if migrating:
+        note("a migration is unfinished, and migration/ holds copies of prints: `migrate` goes on, `--abandon` ends it")
+
+
 @contextmanager
 def progress(total: int | None, name: str) -> Iterator[Callable[[int], None]]:
-    """Gives a function to call with each amount done."""
+    """Gives a function to call with each amount done. A terminal gets a bar, and a file a whole line now and then."""
     from tqdm import tqdm
 
-    interval = 0.2 if sys.stderr.isatty() else 10
-    with tqdm(total=total, desc=name, unit="", delay=max(interval, 1), mininterval=interval, leave=False) as bar:
+    interval, stream = (BAR_SECONDS, sys.stderr) if sys.stderr.isatty() else (LINE_SECONDS, _Lines())
+    timing = {"delay": max(interval, 1), "mininterval": interval}
+    with tqdm(total=total, desc=name, unit="", leave=False, file=stream, **timing) as bar:
         yield bar.update
+
+
+class _Lines(io.TextIOBase):
+    """Turns each state of a bar, which is drawn over the last, into a line of standard error."""
+
+    def write(self, text: str) -> int:
+        if text.strip():
+            note(text.strip())
+        return len(text)
 
 
 def track(items: Iterable[Any], total: int | None, name: str) -> Iterator[Any]:

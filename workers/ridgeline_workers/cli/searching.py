@@ -1,6 +1,5 @@
 """Commands that look at prints: identify, verify, classify and inspect."""
 
-from contextlib import closing
 from functools import cache
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +11,8 @@ from ridgeline_schemas.requests import DEFAULT_FMR, Effort, SearchOptions
 from ridgeline_schemas.results import Candidate, Identification
 from ridgeline_workers.cli import options, output
 from ridgeline_workers.cli.application import finish
+
+SEARCHES_A_FILE = 500  # of the logs
 
 ImagePath = Annotated[Path, Argument(metavar="IMAGE", exists=True, dir_okay=False)]
 
@@ -31,7 +32,7 @@ def identify(
     as_json: options.Json = False,
 ) -> None:
     """Say whose fingers these are. Prints of one subject make one probe."""
-    from ridgeline.logs import RunLog, search_row
+    from ridgeline.logs import RunLog
     from ridgeline.search.probes import Probes
     from ridgeline_workers.batch import identify_all
 
@@ -42,9 +43,10 @@ def identify(
     shown, any_rejected = [], False
     # A gallery can be searched where it is mounted read-only, or its disk is full.
     unlogged = cache(lambda cause: output.note(f"the searches are not logged: {cause}"))
-    with RunLog(folder.logs, "identify", sources, model, unlogged) as log, closing(log.stream("searches")) as searches:
+    with RunLog(folder.logs, "identify", sources, model, unlogged) as log:
         for found in output.track(results, len(probes), "searching"):
-            searches.add(search_row(found))
+            log.note_search(found)
+            log.flush(SEARCHES_A_FILE)
             any_rejected |= bool(found.rejections)
             if as_json:
                 output.json_line(found)
@@ -169,5 +171,8 @@ def inspect(
             "quality": features.quality,
             "dpi": features.dpi,
         }
+    out.touch()
+    if out.is_file():
+        out.chmod(0o600)  # It may be one that others could read.
     out.write_bytes(encode(picture[..., ::-1]))
     output.record({"picture": str(out)} | fields, as_json)

@@ -82,7 +82,9 @@ def check(gallery: options.GalleryPath, as_json: options.Json = False) -> None:
         report = checking.check(view, advance)
     counts = {"segments": report.segments, "files": report.files, "damaged": len(report.damage)}
     counts["repaired"] = sum(each.repaired for each in report.damage)
-    output.record(counts | ({"sound": report.sound, "damage": report.damage} if as_json else {}), as_json)
+    details = {"sound": report.sound, "damage": report.damage, "migrating": report.migrating}
+    output.record(counts | (details if as_json else {}), as_json)
+    output.note_migration(report.migrating)
     if report.damage and not as_json:
         rows = ((each.problem, each.remedy or "rebuilt", " ".join(each.subjects)) for each in report.damage)
         output.table(("problem", "remedy", "subjects"), rows, "Damage")

@@ -1,5 +1,6 @@
 """The FastAPI application: the routes, the page, health, and how errors become answers."""
 
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.datastructures import FormData
 from starlette.formparsers import MultiPartParser
 from starlette.routing import compile_path
 
@@ -22,6 +24,7 @@ from ridgeline_workers.service.backend import Backend
 from ridgeline_workers.service.gate import Gate, Rules
 
 PAGE = Path(__file__).with_name("page")
+_MAY_REPEAT = ("image", "finger")
 _STATUSES = {NotEnrolledError: 404, GalleryError: 503, WorkerError: 503, OSError: 503, RidgelineError: 422}
 
 
@@ -35,6 +38,8 @@ def application(backend: Backend, rules: Rules, samples: Path | None = None) -> 
         redirect_slashes=False,
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
+        dependencies=[Depends(_ignore_nothing)],
+        responses={422: {"model": Problem, "description": "A bad field or body, or images that cannot be used"}},
     )
     app.state.backend = backend
     app.include_router(routes.router)
@@ -50,8 +55,10 @@ def application(backend: Backend, rules: Rules, samples: Path | None = None) -> 
         return Health("ok")
 
     @app.get("/readyz", responses={503: {"model": Problem}})
-    def ready() -> Health:
-        """The gallery can be read and, on a cluster, there are shards to search it."""
+    def ready(request: Request) -> Health:
+        """The gallery can be read, the queue moves and, on a cluster, there are shards to search it."""
+        if request.scope["stuck"]:
+            raise WorkerError("not ready: the queue is full, and does not move")
         try:
             backend.require_ready()
         except RidgelineError:  # It needs no token, so it names no path.
@@ -80,6 +87,25 @@ def application(backend: Backend, rules: Rules, samples: Path | None = None) -> 
     if samples:
         app.mount("/samples", StaticFiles(directory=samples))
     return app
+
+
+async def _ignore_nothing(request: Request) -> None:
+    """Refuse a parameter or a body that the route would not use, since its caller means something else."""
+    if not (operation := _operations(request.app).get(request.scope["route"].name)):
+        return
+    known = [each["name"] for each in operation.get("parameters", ()) if each["in"] == "query"]
+    if unknown := [name for name in request.query_params if name not in known]:
+        raise RidgelineError(f"{unknown[0][:60]}: this route takes {', '.join(known) or 'no parameter'} in the query")
+    if request.scope["has_body"] and "requestBody" not in operation:
+        raise RidgelineError("this route takes no body")
+    for fields in (request.query_params, await request.form() if "requestBody" in operation else FormData()):
+        if repeated := [name for name in fields if name not in _MAY_REPEAT and len(fields.getlist(name)) > 1]:
+            raise RidgelineError(f"{repeated[0][:60]} is given more than once")
+
+
+@cache
+def _operations(app: FastAPI) -> dict[str, dict[str, Any]]:
+    return {each["operationId"]: each for methods in app.openapi()["paths"].values() for each in methods.values()}
 
 
 async def _problem(request: Request, error: Exception) -> Response:

@@ -9,16 +9,17 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache
 from importlib import import_module
-from threading import Event, Thread
+from threading import Event, Lock, Thread
 from typing import Any
 
 from ridgeline.children import Children
 from ridgeline.errors import RidgelineError, WorkerError
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.snapshot import GalleryView
-from ridgeline.logs import RunLog, search_row
+from ridgeline.inputs.prints import PrintInput
+from ridgeline.logs import RunLog
 from ridgeline_schemas.manifest import Manifest
-from ridgeline_schemas.results import Identification
+from ridgeline_schemas.results import Deletion, Identification, IngestReport
 from ridgeline_workers.service.metrics import Metrics
 from ridgeline_workers.shards.supervisor import Supervisor
 
@@ -35,8 +36,10 @@ class Backend:
         self._view, self._shards = GalleryView(folder), shards
         self._children, self._keeper = Children("a worker process"), Children("the merging process")
         self._threads = ThreadPoolExecutor(workers)
+        # Commits wait for a lock that a backup may hold, so a process of their own makes them, one at a time.
+        self._committer, self._committing = Children("the committing process"), Lock()
+        self._writers = ThreadPoolExecutor(2 * workers)
         self._log = RunLog(folder.logs, "serve", [folder.path], folder.manifest().model, self._unlogged)
-        self._searches = self._log.stream("searches")
         self._said_once = cache(_logger.error)
         self._tidy: Manifest | None = None
         self._next_purge = 0.0
@@ -46,15 +49,17 @@ class Backend:
         """The block begins once every worker has opened the gallery."""
         with ExitStack() as stack:
             stack.enter_context(self._threads)
-            for children in (self._children, self._keeper):
+            stack.enter_context(self._writers)
+            for children in (self._children, self._keeper, self._committer):
                 stack.enter_context(closing(children))
             if self._shards:
                 self._shards.start()
                 stack.enter_context(self._every(SHARDS_SECONDS, self._look_after_shards))
+            started = self._writers.submit(self._commit, "let_go")
             list(self._threads.map(lambda _: self._call("warm_up", self._scanner()), range(self.workers)))
+            started.result()
             stack.enter_context(self._log)
-            stack.enter_context(closing(self._searches))
-            stack.enter_context(self._every(LOG_SECONDS, self._searches.flush))
+            stack.enter_context(self._every(LOG_SECONDS, self._log.flush))
             if os.access(self.folder.path, os.W_OK):
                 stack.enter_context(self._every(UPKEEP_SECONDS, self._keep_up))
             yield
@@ -67,8 +72,18 @@ class Backend:
         started = time.perf_counter()
         found = await self.do(task, self._scanner(), *arguments)
         self.metrics.searched(found, time.perf_counter() - started)
-        self._searches.add(search_row(found))
+        self._log.note_search(found)
         return found
+
+    async def enrol(self, rows: list[PrintInput]) -> IngestReport:
+        def prepare_and_commit() -> IngestReport:
+            with self.folder.workspace() as workspace:
+                return self._commit("commit", self._threads.submit(self._call, "prepare", workspace, rows).result())
+
+        return await asyncio.wrap_future(self._writers.submit(prepare_and_commit))
+
+    async def delete(self, subject: str) -> Deletion:
+        return await asyncio.wrap_future(self._writers.submit(self._commit, "delete", subject))
 
     def require_ready(self) -> None:
         self.folder.manifest()
@@ -81,6 +96,10 @@ class Backend:
     def _call(self, task: str, *arguments: object) -> Any:
         return self._children.call(_run, task, self._view, *arguments, seconds=TASK_SECONDS)
 
+    def _commit(self, task: str, *arguments: object) -> Any:
+        with self._committing:
+            return self._committer.call(_run, task, self._view, *arguments, seconds=TASK_SECONDS)
+
     def _unlogged(self, cause: str) -> None:
         self._said_once(f"searches are not logged: {cause}")
         self.metrics.background_failures.inc()
@@ -92,7 +111,8 @@ class Backend:
 
     def _keep_up(self) -> None:
         manifest, started = self.folder.manifest(), time.monotonic()
-        purge = started >= self._next_purge and any(entry.deletions for entry in manifest.segments)
+        copies = self.folder.migration.manifest().segments if self.folder.migration.exists() else ()
+        purge = started >= self._next_purge and any(entry.deletions for entry in manifest.segments + copies)
         if purge or manifest != self._tidy:
             files_left = self._keeper.call(_run, "keep_up", self._view, purge)
             self._tidy = None if files_left else manifest

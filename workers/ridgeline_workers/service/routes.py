@@ -27,8 +27,8 @@ _PROBLEMS = {
     401: "No token, or a wrong one",
     403: "The search token may not do this",
     404: "Not enrolled",
+    408: "The upload stalled",
     413: "The upload is too large",
-    422: "A bad field, or images that cannot be used",
     429: "The queue is full",
     503: "A shard, a worker or the gallery's disk failed; nothing was decided",
 }
@@ -109,7 +109,7 @@ async def enrol(
     """Enrol prints. Once answered, they are on the disk and the next search sees them. Look at `rejected`."""
     fields = _together(query, form)
     rows = [replace(row, subject=subject) for row in await _rows(form.image, fields.dpi, fields.finger)]
-    report = await service.do("enrol", rows)
+    report = await service.enrol(rows)
     reasons = "; ".join(f"{each.source}: {each.reason}" for each in report.rejections)
     result = http.Enrolment(subject, **report.counts(), rejections=report.rejections)
     return _answer(result, refusal=None if report.enrolled or report.already_enrolled else reasons)
@@ -124,7 +124,7 @@ async def describe(service: Service, subject: SubjectId) -> Response:
 @router.delete("/subjects/{subject}", response_model=Deletion, dependencies=FULL_ACCESS)
 async def delete(service: Service, subject: SubjectId) -> Response:
     """Hide a subject at once. The prints are purged from the disk in the background."""
-    return _answer(await service.do("delete", subject))
+    return _answer(await service.delete(subject))
 
 
 @router.post("/subjects/{subject}/identify", response_model=Identification)

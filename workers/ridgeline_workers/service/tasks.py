@@ -1,7 +1,9 @@
 """What the service's child processes do. The HTTP process never imports this, nor the libraries that it needs."""
 
+from pathlib import Path
+
 from ridgeline import drawing
-from ridgeline.errors import BadPrintError, NotEnrolledError
+from ridgeline.errors import BadPrintError, NotEnrolledError, RidgelineError
 from ridgeline.gallery import commits, enrolment, merging, subjects
 from ridgeline.gallery.snapshot import GalleryView, Snapshot, Stored
 from ridgeline.gallery.sweep import sweep
@@ -37,10 +39,13 @@ def verify(view: GalleryView, first: PrintInput, second: PrintInput, fmr: float)
         return snapshot.pipeline.verify(lone_print(first), lone_print(second), fmr)
 
 
-def enrol(view: GalleryView, rows: list[PrintInput]) -> IngestReport:
-    """In one commit. Merging is left to `keep_up`."""
-    with view.folder.workspace() as workspace:
-        return commits.commit(view, enrolment.prepare(view, workspace, (each for row in rows for each in unpack(row))))
+def prepare(view: GalleryView, workspace: Path, rows: list[PrintInput]) -> commits.Prepared:
+    return enrolment.prepare(view, workspace, (each for row in rows for each in unpack(row)))
+
+
+def commit(view: GalleryView, prepared: commits.Prepared) -> IngestReport:
+    """Merging is left to `keep_up`."""
+    return commits.commit(view, prepared)
 
 
 def describe(view: GalleryView, subject: str) -> Subject:
@@ -65,7 +70,9 @@ def compare(view: GalleryView, subject: str, print_id: str, rows: list[PrintInpu
     with view.latest() as snapshot:
         pipeline, probes, refusals = snapshot.pipeline, [], []
         enrolled = pipeline.examine(_stored(snapshot, subject, print_id).as_given())
-    for given in [each for row in rows for each in unpack(row)][: router.MOST_PRINTS]:
+    if len(prints := [each for row in rows for each in unpack(row)]) > router.MOST_PRINTS:
+        raise RidgelineError(f"a probe may have {router.MOST_PRINTS} prints, and this one has more")
+    for given in prints:
         try:
             probes.append(pipeline.examine(given))
         except BadPrintError as error:

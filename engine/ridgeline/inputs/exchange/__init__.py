@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from ridgeline.errors import BadPrintError, UnreadableError, UnusableError
-from ridgeline.inputs.exchange import ansi_nist, iso
+from ridgeline.inputs.exchange import ansi_nist, iso, xml
 from ridgeline.inputs.exchange.records import Record
 from ridgeline.inputs.prints import PrintInput
 
-_READERS = {ansi_nist.SIGNATURE: ansi_nist.read, iso.SIGNATURE: iso.read}
+_READERS = {each.SIGNATURE: each.read for each in (ansi_nist, iso, xml)}
 
 
 def unpack(given: PrintInput) -> list[PrintInput]:

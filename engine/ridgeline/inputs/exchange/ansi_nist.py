@@ -2,15 +2,18 @@
 
 import re
 import struct
+from collections.abc import Sequence
 
 from ridgeline.errors import UnreadableError, UnusableError
 from ridgeline.inputs.exchange.records import INCH, Record, require_few
+from ridgeline.inputs.positions import SINGLE_FINGERS
 
 SIGNATURE = re.compile(rb"1\.0*1:\d+\x1d")
 
 _FIELD = re.compile(rb"\d{1,2}\.(\d{1,9}):")
 _LENGTH = re.compile(rb"\d{1,2}\.0*1:(\d{1,12})[\x1c\x1d]")
-_TYPE_4 = struct.Struct(">5xBB5xBHHB")  # impression, first position, native resolution?, width, height, compression
+_TYPE_4 = struct.Struct(">5xB6sBHHB")  # impression, positions, native resolution?, width, height, compression
+_NO_POSITION = 255
 _BINARY_TYPES = range(3, 9)
 _IMAGE_FIELD = 999
 _OTHER_RIDGES = {
@@ -82,11 +85,26 @@ def _first(field: bytes) -> int:
     return int(re.split(rb"[\x1e\x1f]", field, maxsplit=1)[0])
 
 
+def _position(candidates: Sequence[int]) -> int:
+    """A record lists every position that it may be of. If those are different fingers, its own is unknown."""
+    others = [each for each in candidates if each not in SINGLE_FINGERS]
+    fingers = {SINGLE_FINGERS.get(each) for each in candidates}
+    return others[0] if others else candidates[0] if len(fingers) == 1 else 0
+
+
 def _type_4(name: str, body: bytes, transmitted_dpi: float) -> Record:
-    impression, position, native, width, height, compression = _TYPE_4.unpack_from(body)
+    impression, positions, native, width, height, compression = _TYPE_4.unpack_from(body)
     dpi = transmitted_dpi or (0 if native else 500)
     raw = None if compression else (width, height, 8)
-    return Record(name, None, position, impression, (dpi, dpi), body[_TYPE_4.size :], raw)
+    return Record(
+        name,
+        None,
+        _position(positions.rstrip(b"\0").replace(b"%c" % _NO_POSITION, b"")),
+        impression,
+        (dpi, dpi),
+        body[_TYPE_4.size :],
+        raw,
+    )
 
 
 def _type_14(name: str, fields: dict[int, bytes]) -> Record:
@@ -95,4 +113,12 @@ def _type_14(name: str, fields: dict[int, bytes]) -> Record:
     inch = INCH.get(int(fields[8]), 0)
     resolution = inch * float(fields[9]), inch * float(fields[10])
     raw = (int(fields[6]), int(fields[7]), int(fields[12])) if fields[11].upper() in (b"NONE", b"0") else None
-    return Record(name, None, _first(fields[13]), int(fields[3]), resolution, fields[_IMAGE_FIELD], raw)
+    return Record(
+        name,
+        None,
+        _position([int(each) for each in re.findall(rb"[^\x1e\x1f]+", fields[13])]),
+        int(fields[3]),
+        resolution,
+        fields[_IMAGE_FIELD],
+        raw,
+    )

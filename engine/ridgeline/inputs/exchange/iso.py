@@ -1,4 +1,4 @@
-"""ISO/IEC 19794-4 finger image records, of 2005 and of 2011."""
+"""ISO/IEC 19794-4 finger image records, of 2005 and of 2011, and their forerunner INCITS 381."""
 
 import re
 import struct
@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from ridgeline.errors import UnreadableError
 from ridgeline.inputs.exchange.records import INCH, Record, require_few
 
-SIGNATURE = re.compile(rb"FIR\0")
+SIGNATURE = re.compile(rb"F[IM]R\0")
 
 _UNCOMPRESSED = (0, 1)  # a pixel in whole bytes, or packed
 _HEADER_2005 = struct.Struct(">8x6s4xBB4xHHBB2x")  # length, fingers, unit, dpi across and down, bits, compression
+_HEADER_INCITS = struct.Struct(">8x6s8xBB4xHHBB2x")  # the same, with a product's id after the length
 _FINGER_2005 = struct.Struct(">4xB3xBHHx")  # position, impression, width, height
 _HEADER_2011 = struct.Struct(">8x4sH?x")  # length, representations, whether they have certification blocks
 _QUALITY_BLOCKS_AT, _QUALITY_BYTES, _CERTIFICATION_BYTES = 18, 5, 3
@@ -19,22 +20,32 @@ _FINGER_2011 = struct.Struct(">BxB4xHHBBBHHL")
 
 
 def read(data: bytes) -> list[Record]:
+    if data.startswith(b"FMR"):
+        raise UnreadableError("it is a minutiae template in ISO 19794-2 or INCITS 378, and only images are read")
     version = {b"010\0": _read_2005, b"020\0": _read_2011}.get(data[4:8])
     if not version:
         raise UnreadableError(f"the ISO 19794-4 file has the version {data[4:7]!r}; only 010 and 020 are read")
     try:
         return list(version(data))
     except (ValueError, IndexError, struct.error) as error:
-        raise UnreadableError(f"the ISO 19794-4 file is damaged: {error}") from None
+        raise UnreadableError(f"the ISO 19794-4 or INCITS 381 file is damaged: {error}") from None
 
 
 def _read_2005(data: bytes) -> Iterator[Record]:
-    length, fingers, unit, across, down, bits, compression = _HEADER_2005.unpack_from(data)
+    header = _HEADER_INCITS if _is_incits(data) else _HEADER_2005
+    length, fingers, unit, across, down, bits, compression = header.unpack_from(data)
     inch = INCH.get(unit, 0)
-    for name, block in _blocks(data, _HEADER_2005.size, length, fingers):
+    for name, block in _blocks(data, header.size, length, fingers):
         position, impression, width, height = _FINGER_2005.unpack_from(block)
         raw = (width, height, bits) if compression in _UNCOMPRESSED else None
         yield Record(name, None, position, impression, (inch * across, inch * down), block[_FINGER_2005.size :], raw)
+
+
+def _is_incits(data: bytes) -> bool:
+    """Both say version 010. Where ISO has its first record's length, INCITS 381 has the bits of a pixel, never 0."""
+    return (
+        data[_HEADER_2005.size] > (len(data) >> 24) and data[_HEADER_INCITS.size - 2 : _HEADER_INCITS.size] == b"\0\0"
+    )
 
 
 def _read_2011(data: bytes) -> Iterator[Record]:

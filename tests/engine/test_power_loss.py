@@ -1,0 +1,102 @@
+"""A power cut keeps only what was flushed. A killed process loses none of the page cache, so it is modelled here."""
+
+import itertools
+import os
+import shutil
+import stat
+
+import pytest
+
+from ridgeline import Gallery, RidgelineError
+from ridgeline.gallery import migration
+from ridgeline.gallery.folder import GalleryFolder
+from ridgeline.gallery.snapshot import GalleryView
+from ridgeline.model import Model
+
+
+class Disk:
+    """For each inode under `root`, what it held when it was last flushed: a file's bytes, or a folder's names."""
+
+    def __init__(self, root):
+        self.root, self.flushed, self.cuts, self._open = root, {}, [], []
+
+    def fsync(self, handle):
+        self.cut_power()
+        self.flushed[os.fstat(handle).st_ino] = self._content(handle)
+
+    def cut_power(self, acknowledged=None):
+        """Notes what a cut would leave, and what it would if the newest manifest had reached the disk unasked."""
+        self.cuts.append((dict(self.flushed), acknowledged))
+        for manifest in self.root.rglob("manifest.json"):
+            inode = manifest.parent.stat().st_ino
+            early = self.flushed.get(inode, {}) | {manifest.name: (manifest.stat().st_ino, False)}
+            self.cuts.append((self.flushed | {inode: early}, None))
+
+    def restore(self, flushed, path, inode=None):
+        path.mkdir()
+        for name, (child, is_folder) in flushed.get(inode or self.root.stat().st_ino, {}).items():
+            self.restore(flushed, path / name, child) if is_folder else (path / name).write_bytes(
+                flushed.get(child, b"")
+            )
+
+    def close(self):
+        for handle in self._open:
+            os.close(handle)
+
+    def _content(self, handle):
+        self._open.append(os.dup(handle))  # so that its inode's number is not used again
+        if not stat.S_ISDIR(os.fstat(handle).st_mode):
+            return os.pread(handle, os.fstat(handle).st_size, 0)
+        self._open += [os.open(each.name, os.O_RDONLY, dir_fd=handle) for each in os.scandir(handle)]
+        return {each.name: (each.inode(), each.is_dir()) for each in os.scandir(handle)}
+
+
+def holdings(path):
+    """None if there is no gallery."""
+    if not (path / "manifest.json").exists():
+        return None
+    gallery = Gallery(path)
+    assert not gallery.check().damage
+    return gallery.info().model, {subject for subject in "abc" if gallery.images(subject)}
+
+
+def survives(root, labelled, monkeypatch, skipped=None):
+    """Cuts the power before each flush of a gallery's life, and after each step. Returns the number of flushes."""
+    root.mkdir()
+    disk, flushes = Disk(root / "disk"), itertools.count()
+    disk.root.mkdir()
+    gallery, path = Gallery(disk.root / "new" / "gallery"), disk.root / "new" / "gallery"
+    steps = [
+        (lambda: gallery.enrol("a", labelled / "000_1.png"), ("default", {"a"})),
+        (lambda: gallery.enrol("b", labelled / "001_1.png"), ("default", {"a", "b"})),
+        (lambda: gallery.delete("a"), ("default", {"b"})),
+        (gallery.compact, ("default", {"b"})),
+        (lambda: migration.migrate(GalleryView(GalleryFolder(path)), Model.find("papers"), False), ("papers", {"b"})),
+    ]
+    states, before = [], [None, ("default", set())]
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", lambda handle: next(flushes) == skipped or disk.fsync(handle))
+        for step, after in steps:
+            step()
+            disk.cut_power(acknowledged=after)
+            states += [
+                (flushed, [acknowledged] if acknowledged else [*before, after]) for flushed, acknowledged in disk.cuts
+            ]
+            before, disk.cuts = [after], []
+    disk.close()
+    for number, (flushed, allowed) in enumerate(states):
+        if number == 0 or (flushed, allowed) != states[number - 1]:
+            disk.restore(flushed, root / f"{number}")
+            assert holdings(root / f"{number}" / "new" / "gallery") in allowed
+            shutil.rmtree(root / f"{number}")
+    return next(flushes)
+
+
+def test_what_was_acknowledged_survives_a_power_cut_at_any_moment(labelled, tmp_path, monkeypatch):
+    assert survives(tmp_path / "all", labelled, monkeypatch) > 40
+
+
+@pytest.mark.parametrize("skipped", [0, 3, 14, 19])
+def test_the_model_notices_a_flush_that_is_left_out(labelled, tmp_path, monkeypatch, skipped):
+    with pytest.raises((AssertionError, RidgelineError)):
+        survives(tmp_path / "skipping", labelled, monkeypatch, skipped)
