@@ -17,6 +17,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 # Adds torch, for `ridgeline train` and its tests, and nbis-py, for the benchmarks.
 install-all: .venv/installed-all

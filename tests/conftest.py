@@ -3,6 +3,8 @@ import os
 import shutil
 import subprocess
 import sys
+import time
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,9 +12,8 @@ import numpy as np
 import pytest
 
 import ridgeline
-from ridgeline.gallery.commits import Prepared, commit
+from ridgeline.gallery.commits import PreparedSegment, commit
 from ridgeline.gallery.draft import Draft, print_id
-from ridgeline.gallery.enrolment import prepare
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.snapshot import GalleryView
 from ridgeline.generator.impression import touch
@@ -20,8 +21,11 @@ from ridgeline.generator.skin import grow_skin
 from ridgeline.inputs.images import encode
 from ridgeline.inputs.prints import PrintInput
 from ridgeline.inputs.sources import Sources
-from ridgeline.model import Model
-from ridgeline.pipeline import pipeline_for
+from ridgeline.model.files import Model
+from ridgeline.model.loaded import load_model
+from ridgeline.operations.enrolling import prepare
+from ridgeline.operations.galleries import OpenGallery
+from ridgeline.runtime.parallel import Pool, Runner
 from ridgeline_schemas.patterns import PATTERNS
 
 FINGERS = 60
@@ -88,27 +92,58 @@ def enrol_all():
             PrintInput(f"{n}", encode(pixels), subject, finger) for n, (subject, finger, pixels) in enumerate(rows)
         ]
         with view.folder.workspace() as workspace:
-            assert commit(view, prepare(view, workspace, prints)).enrolled == len(rows)
+            assert commit(view, prepare(view, workspace, Sources([prints]))).enrolled == len(rows)
         return ridgeline.Gallery(path)
 
     return enrol
 
 
 @pytest.fixture(scope="session")
-def enrol_copies(pipeline):
+def enrol_copies(loaded):
     """Enrols one image as a new print of each of these subjects, extracting it only once."""
 
     def enrol(path, pixels, subjects, finger=0):
         view, image = GalleryView(GalleryFolder(path)), encode(pixels)
-        features = pipeline.extract(PrintInput("copy", image, "", finger))
+        features = loaded.extractor.extract(PrintInput("copy", image, "", finger))
         with view.folder.workspace() as workspace:
-            draft = Draft(workspace, pipeline)
+            draft = Draft(workspace, loaded.quantiser)
             for n, subject in enumerate(subjects):
                 draft.add(print_id(subject, finger, image + bytes(n)), subject, features, image)
-            commit(view, Prepared(draft.finish(), view.folder.manifest().model))
+            commit(view, PreparedSegment(draft.finish(), view.folder.catalogue().model))
         return ridgeline.Gallery(path)
 
     return enrol
+
+
+@pytest.fixture(scope="session")
+def watched():
+    """Opens a gallery whose long jobs tell `advance` of their progress, and hand their shares to `spread`."""
+
+    def open_gallery(path, advance=lambda amount: None, spread=map):
+        class Watched(Runner):
+            def progress(self, total, name):
+                return nullcontext(advance)
+
+            def pool(self, prints):
+                return nullcontext(Pool(map=spread))
+
+        return OpenGallery(path, Watched())
+
+    return open_gallery
+
+
+@pytest.fixture(scope="session")
+def eventually():
+    def wait(condition, seconds=60):
+        deadline = time.monotonic() + seconds
+        while True:
+            with suppress(FileNotFoundError):
+                if found := condition():
+                    return found
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+
+    return wait
 
 
 @pytest.fixture
@@ -129,8 +164,8 @@ def on_disk():
 
 
 @pytest.fixture(scope="session")
-def pipeline():
-    return pipeline_for(Model.find())
+def loaded():
+    return load_model(Model.find())
 
 
 @pytest.fixture(scope="session")

@@ -10,11 +10,11 @@ import numpy as np
 
 from ridgeline.errors import UnusableError
 from ridgeline.extraction import vectors
-from ridgeline.logs import Row
+from ridgeline.logs.writing import Row
 from ridgeline.matching.minkowski import minkowski
-from ridgeline.model import Model
-from ridgeline.networks import Network
-from ridgeline.pipeline import Pipeline
+from ridgeline.model.files import Model
+from ridgeline.model.loaded import LoadedModel
+from ridgeline.runtime.networks import Network
 from ridgeline.training.corpus import build_corpus
 from ridgeline.training.labelled import load_labelled
 from ridgeline.training.projection import INPUTS, fit_projection
@@ -33,8 +33,8 @@ GENERATED_FINGERS = 1200
 
 def ablation(data: Path, model: Model, steps: int) -> Iterator[Row]:
     """The percentage of minex's paired minutiae whose nearest code, of all that are enrolled, is their own."""
-    pipeline = Pipeline(model)
-    enrolled, probes, truth = _paired_minutiae(pipeline, data)
+    loaded = LoadedModel(model)
+    enrolled, probes, truth = _paired_minutiae(loaded, data)
 
     def found_by(projection: Path) -> float:
         network = Network(projection)
@@ -44,14 +44,14 @@ def ablation(data: Path, model: Model, steps: int) -> Iterator[Row]:
         return round(100 * float(np.mean(minkowski(asked[truth[:, 0]], gallery, 1).argmin(1) == truth[:, 1])), 1)
 
     yield {"projection": "shipped", "found": found_by(model.folder / model.spec.matcher_files[0])}
-    corpus = build_corpus(pipeline.reader, fit_prints(data)[::3], GENERATED_FINGERS, 1, 0)
+    corpus = build_corpus(loaded.extractor.reader, fit_prints(data)[::3], GENERATED_FINGERS, 1, 0)
     with TemporaryDirectory() as scratch:
         for name, inputs in VARIANTS.items():
             fit_projection(corpus, steps, 0, Path(scratch) / "projection.onnx", inputs)
             yield {"projection": name, "found": found_by(Path(scratch) / "projection.onnx")}
 
 
-def _paired_minutiae(pipeline: Pipeline, data: Path) -> tuple[list[tuple], list[tuple], np.ndarray]:
+def _paired_minutiae(loaded: LoadedModel, data: Path) -> tuple[list[tuple], list[tuple], np.ndarray]:
     """Local vectors of each side's prints, and (probe row, enrolled row) of the minutiae that the model pairs."""
     by_finger = defaultdict(list)
     for each in itertools.chain(
@@ -63,8 +63,8 @@ def _paired_minutiae(pipeline: Pipeline, data: Path) -> tuple[list[tuple], list[
     truth, rows = [], np.zeros(2, int)
     for images in by_finger.values():
         try:
-            readings = [pipeline.reader(image) for image in reversed(images)]
-            truth.append(pipeline.matcher.compare(*map(pipeline.template, readings)).pairs + rows)
+            readings = [loaded.extractor.reader(image) for image in reversed(images)]
+            truth.append(loaded.extractor.matcher.compare(*map(loaded.extractor.template, readings)).pairs + rows)
         except UnusableError:
             continue
         for side, reading in zip((probes, enrolled), readings, strict=True):

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ridgeline.calibration import Calibration
 from ridgeline.evaluation.impostors import Impostors, compare_strangers
-from ridgeline.logs import Row
-from ridgeline.model import Model
-from ridgeline.pipeline import Pipeline
+from ridgeline.logs.writing import Row
+from ridgeline.model.calibration import Calibration
+from ridgeline.model.files import Model
+from ridgeline.model.loaded import LoadedModel
 from ridgeline.search.fusion import threshold
 from ridgeline.training import loop
 from ridgeline.training.calibrate import fit_calibration
@@ -34,16 +34,16 @@ def strangers_of(model: Model, data: Path) -> list[Strangers]:
 
     The fit sets are left out, since the score has seen them.
     """
-    return loop.collect(partial(_strangers, Pipeline(model), data), len(sets.MEASURE))
+    return loop.collect(partial(_strangers, LoadedModel(model), data), len(sets.MEASURE))
 
 
-def _strangers(pipeline: Pipeline, data: Path, number: int) -> Strangers:
+def _strangers(loaded: LoadedModel, data: Path, number: int) -> Strangers:
     name = sets.MEASURE[number]
     prints, _ = load_labelled(sets.open_set(data, name), name)
     fingers = [each.finger for each in prints]
     first = np.isin(np.arange(len(prints)), np.unique(fingers, return_index=True)[1])
     people = np.unique([finger.rpartition("/")[0] for finger in fingers], return_inverse=True)[1]
-    return Strangers(name, compare_strangers(pipeline, [(each.image, each.finger) for each in prints]), people, first)
+    return Strangers(name, compare_strangers(loaded, [(each.image, each.finger) for each in prints]), people, first)
 
 
 def left_out_fpirs(everyone: list[Strangers]) -> list[Row]:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ridgeline.gallery.snapshot import GalleryView
 from ridgeline.inputs.prints import PrintInput
-from ridgeline.logs import Row
-from ridgeline.model import Model
+from ridgeline.logs.writing import Row
+from ridgeline.model.files import Model
+from ridgeline.operations.galleries import OpenGallery
 from ridgeline.search.fusion import threshold
 from ridgeline_bench import sets
 from ridgeline_bench.searches import gallery_of, search_all
@@ -36,7 +36,7 @@ def decisions(data: Path, model: Model) -> Iterator[Row]:
         yield _row("all fingers", gallery, list(by_person.values()), SearchOptions())
 
 
-def _row(name: str, gallery: GalleryView, probes: list[list[PrintInput]], options: SearchOptions) -> Row:
+def _row(name: str, gallery: OpenGallery, probes: list[list[PrintInput]], options: SearchOptions) -> Row:
     results = search_all(gallery, probes, options)
     first = [each.candidates[0] for each in results if each.candidates and each.candidates[0].subject == each.probe]
     matched = [each for each in results if each.subject == each.probe]

@@ -5,7 +5,6 @@ made, so codes fill the index's lists as unevenly as extracted ones do.
 """
 
 import hashlib
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -14,16 +13,16 @@ import numpy as np
 
 from ridgeline.errors import RidgelineError
 from ridgeline.extraction import vectors
-from ridgeline.gallery import enrolment
-from ridgeline.gallery.commits import Prepared
+from ridgeline.gallery.commits import PreparedSegment
 from ridgeline.gallery.draft import Draft
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.snapshot import GalleryView
-from ridgeline.generator.output import Order
-from ridgeline.pipeline import Features, Pipeline
-from ridgeline.spreading import slices
-from ridgeline.template import Template
-from ridgeline_workers import cluster
+from ridgeline.generator.output import PrintSet
+from ridgeline.model.loaded import LoadedModel, load_model
+from ridgeline.operations.enrolling import commit_shares
+from ridgeline.prints.features import Features
+from ridgeline.prints.template import Template
+from ridgeline.runtime.parallel import Runner, slices
 
 SEED = 1_000_003
 DONORS = 400
@@ -33,21 +32,22 @@ _VALUES = np.array((-1.27, -0.32, 0.32, 1.27))  # the mean projected value at ea
 _BLEND = vectors.levels(0.88 * _VALUES[:, None] + 0.55 * _VALUES).ravel()
 
 
-def fill(folder: GalleryFolder, prints: int, workers: int | None) -> Iterator[int]:
-    """Adds this many, and yields the number in each commit."""
+def fill(folder: GalleryFolder, prints: int, runner: Runner) -> None:
+    """Add this many made-up prints."""
     info = folder.info()
-    if folder.model(folder.manifest()).spec.matcher != "minutiae":
+    if folder.model(folder.catalogue()).spec.matcher != "minutiae":
         raise RidgelineError(f"filler is made of minutiae, which the model {info.model} does not use")
-    with cluster.workers(workers, prints // 40) as pool:
+    with runner.pool(prints // 40) as pool, runner.progress(prints, "filling") as advance:
         shares = slices(range(info.filler, info.filler + prints), pool.share_size(prints, SHARE))
-        yield from (report.enrolled for report in enrolment.enrol(GalleryView(folder), shares, pool.map, _prepare))
+        for _, report in commit_shares(GalleryView(folder), pool, _prepare, shares):
+            advance(report.enrolled)
 
 
-def _prepare(view: GalleryView, workspace: Path, numbers: range) -> Prepared:
+def _prepare(view: GalleryView, workspace: Path, numbers: range) -> PreparedSegment:
     with view.latest() as snapshot:
-        pipeline = snapshot.pipeline
-    donors, pool = _donors(pipeline, min(DONORS, len(numbers) + 20))
-    draft, rng = Draft(workspace, pipeline), np.random.default_rng((SEED, numbers.start))
+        loaded = load_model(snapshot.model)
+    donors, pool = _donors(loaded, min(DONORS, len(numbers) + 20))
+    draft, rng = Draft(workspace, loaded.quantiser), np.random.default_rng((SEED, numbers.start))
     for number in numbers:
         donor, subject = donors[rng.integers(len(donors))], f"filler-{number:09d}"
         first, second = pool[rng.integers(len(pool), size=(2, len(donor.template.anchors)))]
@@ -55,13 +55,13 @@ def _prepare(view: GalleryView, workspace: Path, numbers: range) -> Prepared:
         template = Template.build(donor.template.anchors, codes, vectors.CODE_BITS, donor.template.waves)
         identity = hashlib.sha256(subject.encode()).digest()[:16]
         draft.add(identity, subject, replace(donor, source="filler", finger=0, template=template), None)
-    return Prepared(draft.finish(), snapshot.manifest.model)
+    return PreparedSegment(draft.finish(), snapshot.catalogue.model)
 
 
 @cache
-def _donors(pipeline: Pipeline, count: int) -> tuple[list[Features], np.ndarray]:
+def _donors(loaded: LoadedModel, count: int) -> tuple[list[Features], np.ndarray]:
     """The prints that lend their shape, and all the codes to blend."""
-    made = map(pipeline.extract, Order(SEED, range(count // 2), 2, range(1, 2)).prints())
+    made = map(loaded.extractor.extract, PrintSet(SEED, range(count // 2), 2, range(1, 2)).prints())
     usable = sorted((each for each in made if isinstance(each, Features)), key=lambda each: -len(each.template.anchors))
     means = np.cumsum([len(each.template.anchors) for each in usable]) / np.arange(1, len(usable) + 1)
     return usable[: int(np.count_nonzero(means >= MINUTIAE)) or 1], np.concatenate([e.template.codes for e in usable])

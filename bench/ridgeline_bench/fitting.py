@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ridgeline.classifiers.centred import Settings
 from ridgeline.extraction import texture
 from ridgeline.extraction.ordinal import BLOCK, RANKS
 from ridgeline.extraction.reader import RidgeReader
-from ridgeline.matching.whole_print import SIDE
-from ridgeline.model import Model
+from ridgeline.model.files import Model
+from ridgeline.papers.centred import Settings
+from ridgeline.papers.whole_print import SIDE
 from ridgeline.training import recipe
 from ridgeline.training.calibrate import fit_calibration
 from ridgeline.training.labelled import LabelledPrint, load_labelled

@@ -9,12 +9,14 @@ import numpy as np
 from ridgeline.generator import paper
 from ridgeline.inputs.images import decode, encode
 from ridgeline.inputs.prints import PrintInput
-from ridgeline.logs import Row
-from ridgeline.model import Model
-from ridgeline.pipeline import Features, pipeline_for
+from ridgeline.logs.writing import Row
+from ridgeline.model.files import Model
+from ridgeline.model.loaded import load_model
+from ridgeline.operations import comparing
+from ridgeline.prints.features import Features
 from ridgeline_bench import sets
+from ridgeline_bench.searches import RUNNER
 from ridgeline_schemas.requests import DEFAULT_FMR
-from ridgeline_workers.batch import classify_all
 
 PAPERS, PAGE, SEED = 300, (700, 700), 77
 RESIDUE_DEPTH, FAINT_DEPTH = 0.04, 0.2  # times the print's own
@@ -22,11 +24,11 @@ RESIDUE_DEPTH, FAINT_DEPTH = 0.04, 0.2  # times the print's own
 
 def guards(data: Path, model: Model) -> Iterator[Row]:
     for name in (*sets.MEASURE, "sd4", "socofing"):
-        results = list(classify_all(model, sets.open_set(data, name), None))
+        results = list(comparing.classify_all(model, sets.open_set(data, name), RUNNER))
         yield _row(name, [bool(each.reason) for each in results], "refused")
-    pipeline, rng, live = pipeline_for(model), np.random.default_rng(SEED), list(sets.open_set(data, "fvc2002-db1"))
+    loaded, rng, live = load_model(model), np.random.default_rng(SEED), list(sets.open_set(data, "fvc2002-db1"))
     for depth in (RESIDUE_DEPTH, FAINT_DEPTH):
-        refused = [not isinstance(pipeline.extract(_faded(rng, each, depth)), Features) for each in live]
+        refused = [not isinstance(loaded.extractor.extract(_faded(rng, each, depth)), Features) for each in live]
         yield _row(f"fvc2002-db1 at {depth:.0%} of its contrast", refused, "refused")
 
     enrolled, probes = (list(sets.open_set(data, "minex", name)) for name in ("enrol.csv", "probe.csv"))
@@ -37,9 +39,9 @@ def guards(data: Path, model: Model) -> Iterator[Row]:
         first, mate, stranger = (
             _on_paper(rng, pattern, each) for each in (enrolled[one], probes[one], probes[one - len(probes) // 2])
         )
-        alone.append(pipeline.classify(_on_paper(rng, pattern, None)).reason is not None)
-        strangers.append(pipeline.verify(first, stranger, DEFAULT_FMR).match)
-        mates.append(pipeline.verify(first, mate, DEFAULT_FMR))
+        alone.append(comparing.classify(model, [_on_paper(rng, pattern, None)])[0].reason is not None)
+        strangers.append(comparing.verify(model, first, stranger, DEFAULT_FMR).match)
+        mates.append(comparing.verify(model, first, mate, DEFAULT_FMR))
     yield _row("a generated pattern alone", alone, "refused")
     yield _row("two minex people on one pattern", strangers, "match")
     yield _row("minex mates on one pattern", [each.match for each in mates], "match")

@@ -9,17 +9,17 @@ from tempfile import TemporaryDirectory
 
 from ridgeline import Gallery
 from ridgeline.errors import BadPrintError
-from ridgeline.generator.output import Order
+from ridgeline.generator.output import PrintSet
 from ridgeline.inputs.images import decode, encode
 from ridgeline.inputs.prints import PrintInput
-from ridgeline.logs import Row
+from ridgeline.logs.writing import Row
 from ridgeline_bench import processes
 from ridgeline_bench.peer import nbis_extractor
 from ridgeline_schemas.logs import STAGES
 from ridgeline_schemas.requests import Effort
 
 YARDSTICK_EVERY = 3  # searches
-STRANGER = Order(2_000_003, range(1), 1, range(1, 2))
+STRANGER = PrintSet(2_000_003, range(1), 1, range(1, 2))
 
 
 def searches(

@@ -7,9 +7,10 @@ import numpy as np
 
 from ridgeline.inputs.images import decode
 from ridgeline.inputs.sources import Sources
-from ridgeline.logs import Row
-from ridgeline.model import Model
-from ridgeline.pipeline import Pipeline, pipeline_for
+from ridgeline.logs.writing import Row
+from ridgeline.model.files import Model
+from ridgeline.model.loaded import LoadedModel, load_model
+from ridgeline.operations import comparing
 from ridgeline_bench import papers_1998, papers_2004, papers_2013, sets
 from ridgeline_bench.accuracy import accuracy
 from ridgeline_schemas.patterns import FIVE_CLASSES, FOUR_CLASSES, PATTERNS, Pattern
@@ -19,11 +20,11 @@ MODELS = ("papers", "default")
 
 def tables(data: Path, logs: Path) -> Iterator[tuple[str, list[Row]]]:
     models = {name: Model.find(name) for name in MODELS}
-    pipelines = {name: pipeline_for(model) for name, model in models.items()}
-    yield from papers_1998.tables(pipelines["default"])
-    yield from papers_2004.tables(pipelines["default"])
+    loaded = {name: load_model(model) for name, model in models.items()}
+    yield from papers_1998.tables(loaded["default"])
+    yield from papers_2004.tables(loaded["default"])
     yield from papers_2013.tables(data, models)
-    yield "Classes of real prints: % right on sd4-binarised", [_classes(data, *each) for each in pipelines.items()]
+    yield "Classes of real prints: % right on sd4-binarised", [_classes(data, *each) for each in loaded.items()]
     rows = zip(*(accuracy(data, Model.find(name), logs) for name in MODELS), strict=True)
     yield (
         "Both models on the measure sets (%; FNMR is at FMR 0.1%)",
@@ -35,9 +36,9 @@ def tables(data: Path, logs: Path) -> Iterator[tuple[str, list[Row]]]:
     )
 
 
-def _classes(data: Path, name: str, pipeline: Pipeline) -> Row:
+def _classes(data: Path, name: str, loaded: LoadedModel) -> Row:
     def classify(image: np.ndarray) -> Pattern:
-        return PATTERNS[pipeline.classifier(pipeline.reader(image.astype(np.uint8))).argmax()]
+        return PATTERNS[loaded.extractor.classifier(loaded.extractor.reader(image.astype(np.uint8))).argmax()]
 
     prints, rng = list(sets.open_set(data, "sd4-binarised")), np.random.default_rng(0)
     row: Row = {"model": name}
@@ -46,5 +47,5 @@ def _classes(data: Path, name: str, pipeline: Pipeline) -> Row:
         for classes, merged in (("four", FOUR_CLASSES), ("five", FIVE_CLASSES)):
             right = [merged.get(truth, truth) == merged.get(given, given) for truth, given in pairs if truth]
             row[f"{classes}, {label}"] = round(100 * float(np.mean(right)), 1)
-    twins = [pipeline.classify(each).pattern for each in Sources.open([data / "double-loops"])]
+    twins = [each.pattern for each in comparing.classify(Model.find(name), Sources.open([data / "double-loops"]))]
     return row | {"double-loops called twin_loop": f"{twins.count(Pattern.TWIN_LOOP)} of {len(twins)}"}

@@ -6,11 +6,11 @@ from functools import partial
 import cv2
 import numpy as np
 
-from ridgeline.classifiers.centred import SIDE, Settings
-from ridgeline.classifiers.examples import generated_images, squares_of
-from ridgeline.classifiers.spectra import SpectraNeighbours, SpectraNetwork, band_spectra
-from ridgeline.logs import Row
-from ridgeline.pipeline import Pipeline
+from ridgeline.logs.writing import Row
+from ridgeline.model.loaded import LoadedModel
+from ridgeline.papers.centred import SIDE, Settings
+from ridgeline.papers.examples import generated_images, squares_of
+from ridgeline.papers.spectra import SpectraNeighbours, SpectraNetwork, band_spectra
 from ridgeline_schemas.patterns import PATTERNS, Pattern
 
 CLASSES = SpectraNetwork.classes
@@ -59,10 +59,10 @@ REPORTED_BY_CLASS = (90.9, 77.3, 84.1, 84.1, 84.1)
 REPORTED_CONFUSION = ((4, 0, 0, 0, 0), (1, 2, 0, 0, 1), (0, 0, 4, 0, 0), (1, 1, 0, 2, 0), (1, 0, 1, 0, 2))
 
 
-def tables(default: Pipeline) -> Iterator[tuple[str, list[Row]]]:
+def tables(default: LoadedModel) -> Iterator[tuple[str, list[Row]]]:
     """As in the paper: fit on 10 prints a class, test on 11 damaged copies of 4 of each. Then on 20 unseen a class."""
-    squares, patterns = squares_of(default.reader, generated_images(CLASSES, 10, 0))
-    unseen = squares_of(default.reader, generated_images(CLASSES, 20, 1))
+    squares, patterns = squares_of(default.extractor.reader, generated_images(CLASSES, 10, 0))
+    unseen = squares_of(default.extractor.reader, generated_images(CLASSES, 20, 1))
     tests = {"copies": _damaged(squares[:20], patterns[:20]), "unseen": _damaged(*unseen)}
     methods: dict[str, Callable[[np.ndarray], np.ndarray]] = {}
     for name in REPORTED:
@@ -72,7 +72,7 @@ def tables(default: Pipeline) -> Iterator[tuple[str, list[Row]]]:
         methods[name] = (
             (SpectraNetwork if kind == "MLP" else SpectraNeighbours).fit(squares, patterns, settings).probabilities
         )
-    methods["default"] = lambda square: default.classifier(default.reader(square.astype(np.uint8)))
+    methods["default"] = lambda square: default.extractor.classifier(default.extractor.reader(square.astype(np.uint8)))
     confusions = {(name, test): _confusions(method, *tests[test]) for name, method in methods.items() for test in tests}
 
     compared = [(name, test) for name in ("MLP 4x256", "default") for test in tests]

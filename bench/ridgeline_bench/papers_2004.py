@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from ridgeline.classifiers import CENTRED
-from ridgeline.classifiers.centred import Settings
-from ridgeline.classifiers.directions import MAIN, DirectionNetwork
-from ridgeline.classifiers.examples import generated_images, squares_of
-from ridgeline.logs import Row
-from ridgeline.pipeline import Pipeline
+from ridgeline.logs.writing import Row
+from ridgeline.model.loaded import LoadedModel
+from ridgeline.papers.centred import Settings
+from ridgeline.papers.classifiers import CENTRED
+from ridgeline.papers.directions import MAIN, DirectionNetwork
+from ridgeline.papers.examples import generated_images, squares_of
 from ridgeline_schemas.patterns import FOUR_CLASSES, PATTERNS, Pattern
 
 CLASSES = DirectionNetwork.classes[:MAIN]
@@ -20,14 +20,14 @@ GALLERY_SIZES = (30, 60, 90, 120, 150)
 PROBES = 40
 
 
-def tables(default: Pipeline) -> Iterator[tuple[str, list[Row]]]:
+def tables(default: LoadedModel) -> Iterator[tuple[str, list[Row]]]:
     """As in the paper: fit on 120 prints, test on those and on 260 others, each turned 10 degrees either way."""
     prints = {"trained": _turned(30, 2), "unseen": _turned(65, 3)}
-    squares = {name: squares_of(default.reader, iter(each)) for name, each in prints.items()}
+    squares = {name: squares_of(default.extractor.reader, iter(each)) for name, each in prints.items()}
     fitted = {name: CENTRED[name].fit(*squares["trained"], Settings()) for name in REPORTED}
-    readings = {name: [default.reader(image) for image, _ in each] for name, each in prints.items()}
+    readings = {name: [default.extractor.reader(image) for image, _ in each] for name, each in prints.items()}
     rows = []
-    for name, classify in (fitted | {"default": default.classifier}).items():
+    for name, classify in (fitted | {"default": default.extractor.classifier}).items():
         row: Row = {"method": name, "paper, trained": REPORTED.get(name)}
         for test, each in prints.items():
             given = [PATTERNS[classify(reading).argmax()] for reading in readings[test]]
@@ -37,14 +37,14 @@ def tables(default: Pipeline) -> Iterator[tuple[str, list[Row]]]:
     yield "2004: % right (the paper gives its unseen figures only as a graph)", rows
 
     usable = [reading for reading in readings["unseen"] if len(reading.field.minutiae) > 5]
-    templates = [default.template(reading) for reading in usable]
+    templates = [default.extractor.template(reading) for reading in usable]
     clusters = np.array([fitted["direction-network"](reading).argmax() for reading in usable])
 
     def milliseconds(size: int, clustered: bool) -> float:
         started = time.perf_counter()
         for probe in range(-PROBES, 0):
             for enrolled in np.flatnonzero(clusters[:size] == clusters[probe]) if clustered else range(size):
-                default.score(templates[probe], templates[enrolled])
+                default.scorer.score(templates[probe], templates[enrolled])
         return round((time.perf_counter() - started) * 1000 / PROBES, 2)
 
     milliseconds(1, False)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ridgeline.evaluation.run import examine_all, score_pair
-from ridgeline.logs import Row
-from ridgeline.model import Model
-from ridgeline.pipeline import pipeline_for
+from ridgeline.evaluation.run import extract_timed, score_pair
+from ridgeline.logs.writing import Row
+from ridgeline.model.files import Model
+from ridgeline.model.loaded import load_model
 from ridgeline_bench import sets
 
 FAR, REPORTED_FRR = 0.0082, 78.41
@@ -18,8 +18,8 @@ QUANTILES = (0.01, 0.25, 0.5, 0.75, 0.99)
 def tables(data: Path, models: dict[str, Model]) -> Iterator[tuple[str, list[Row]]]:
     rows: list[Row] = []
     for name, model in models.items():
-        pipeline, prints = pipeline_for(model), examine_all(model, sets.open_set(data, "upek"))
-        scores = np.array([[score_pair(pipeline, a.found, b.found) for b in prints] for a in prints])
+        loaded, prints = load_model(model), extract_timed(model, sets.open_set(data, "upek"))
+        scores = np.array([[score_pair(loaded, a.found, b.found) for b in prints] for a in prints])
         fingers = np.array([each.given.finger_name for each in prints])
         mated, itself = fingers[:, None] == fingers, np.eye(len(prints), dtype=bool)
         refused = scores <= np.quantile(scores[~mated], 1 - FAR, method="higher")

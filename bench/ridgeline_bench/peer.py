@@ -11,10 +11,11 @@ from ridgeline.errors import RidgelineError
 from ridgeline.generator.population import generate
 from ridgeline.inputs.images import decode, encode
 from ridgeline.inputs.prints import PrintInput
-from ridgeline.logs import Row
-from ridgeline.model import Model
-from ridgeline.pipeline import Features, pipeline_for
-from ridgeline.processors import pin
+from ridgeline.logs.writing import Row
+from ridgeline.model.files import Model
+from ridgeline.model.loaded import load_model
+from ridgeline.prints.features import Features
+from ridgeline.runtime.processors import pin
 from ridgeline_bench import sets
 
 GENERATED_FINGERS = 200
@@ -34,18 +35,18 @@ def nbis_extractor() -> Callable[[bytes], Any]:
 
 def extraction_speed(data: Path, model: Model) -> Iterator[Row]:
     """Both get the same PNG bytes, in turns, on one core. Decoding is part of the time."""
-    nbis, pipeline = nbis_extractor(), pipeline_for(model)
+    nbis, loaded = nbis_extractor(), load_model(model)
     pin(1)
     for name in sets.MEASURE:
         prints = [
             PrintInput("", encode(decode(each.read()).pixels), "", dpi=each.dpi) for each in sets.open_set(data, name)
         ]
-        pipeline.extract(prints[0])
+        loaded.extractor.extract(prints[0])
         ours = theirs = 0.0
         sizes = []
         for given in prints:
             started = time.perf_counter()
-            found = pipeline.extract(given)
+            found = loaded.extractor.extract(given)
             between = time.perf_counter()
             nbis(given.read())
             ours, theirs = ours + between - started, theirs + time.perf_counter() - between
@@ -64,18 +65,18 @@ def extraction_speed(data: Path, model: Model) -> Iterator[Row]:
 
 def generator_realism(data: Path, model: Model) -> Iterator[Row]:
     """How many generated mates each matcher misses, and how real probes score against both kinds of stranger."""
-    pipeline = pipeline_for(model)
+    loaded = load_model(model)
     made = [encode(each.image) for each in generate(0, range(GENERATED_FINGERS), 1, (1, 2))]
     enrolled, probes = (list(sets.open_set(data, "minex", name)) for name in ("enrol.csv", "probe.csv"))
     other_person = np.array([[a.subject.split("-")[0] != b.subject.split("-")[0] for b in enrolled] for a in probes])
 
     def score(first: Any, second: Any) -> float:
         both = isinstance(first, Features) and isinstance(second, Features)
-        return pipeline.score(first.template, second.template) if both else 0
+        return loaded.scorer.score(first.template, second.template) if both else 0
 
     matchers: dict[str, tuple[Callable[[bytes], Any], Callable[[Any, Any], float]]] = {
         "nbis-py": (nbis_extractor(), lambda first, second: first.compare(second)),
-        "ridgeline": (lambda image: pipeline.extract(PrintInput("", image, "", dpi=500)), score),
+        "ridgeline": (lambda image: loaded.extractor.extract(PrintInput("", image, "", dpi=500)), score),
     }
     for name, (extract, compare) in matchers.items():
         first, second, real, probing = (

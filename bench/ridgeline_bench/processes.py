@@ -16,9 +16,9 @@ from typing import Any, TypeVar
 
 import psutil
 
-from ridgeline.children import Children
 from ridgeline.errors import RidgelineError
-from ridgeline.processors import pin
+from ridgeline.runtime.children import Children
+from ridgeline.runtime.processors import pin
 from ridgeline_workers.cli.application import COULD_NOT_RUN
 
 Result = TypeVar("Result")

@@ -7,7 +7,7 @@ from pathlib import Path
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ridgeline.logs import Row
+from ridgeline.logs.writing import Row
 from ridgeline_bench.results import Results
 from ridgeline_bench.tables import QUERIES, SEARCHES, latest
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import cv2
 
-from ridgeline.geometry import DPI
 from ridgeline.inputs.images import decode, encode
 from ridgeline.inputs.prints import PrintInput
-from ridgeline.logs import Row
-from ridgeline.model import Model
+from ridgeline.logs.writing import Row
+from ridgeline.model.files import Model
+from ridgeline.prints.geometry import DPI
 from ridgeline_bench import sets
 from ridgeline_bench.searches import gallery_of, search_all
 from ridgeline_bench.strangers import observed_fpirs

@@ -8,8 +8,8 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from ridgeline import offline
-from ridgeline.logs import Row
+from ridgeline.logs.writing import Row
+from ridgeline.runtime import offline
 from ridgeline_schemas.benchmarks import TABLES
 
 

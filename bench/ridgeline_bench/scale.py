@@ -14,15 +14,16 @@ from ridgeline import Gallery
 from ridgeline.gallery import commits, merging
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.snapshot import GalleryView
-from ridgeline.generator.output import Order
+from ridgeline.generator.output import PrintSet
 from ridgeline.inputs.prints import PrintInput
 from ridgeline.inputs.shards import write_shard
 from ridgeline.inputs.sources import Sources
-from ridgeline.processors import available_processors
+from ridgeline.runtime.processors import available_processors
 from ridgeline_bench import filler, latency, processes, service, sets, soak, throughput
 from ridgeline_bench.results import Results
 from ridgeline_bench.timings import Timings
 from ridgeline_schemas.requests import Effort
+from ridgeline_workers.cli.runner import CommandRunner
 from ridgeline_workers.generation import generate_set
 
 SEED, FINGERS = 11, 2
@@ -106,7 +107,7 @@ class Scale:
             self._keep_subjects(path, size // FINGERS)
             Gallery(path).ingest(self.data / "minex" / "enrol.csv")
             if size > self.crowd:
-                sum(filler.fill(GalleryFolder(path), size - Gallery(path).info().prints, None))
+                filler.fill(GalleryFolder(path), size - Gallery(path).info().prints, CommandRunner())
 
         return self._kept(f"gallery-{size}", build)
 
@@ -126,7 +127,9 @@ class Scale:
         def generate(path: Path) -> None:
             self.note(f"generating {name}")
             path.mkdir()
-            sum(generate_set(path, Order(SEED, subjects, fingers, range(impression, impression + 1)), True, None))
+            generate_set(
+                path, PrintSet(SEED, subjects, fingers, range(impression, impression + 1)), True, CommandRunner()
+            )
 
         return self._kept(name, generate)
 

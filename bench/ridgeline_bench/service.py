@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from ridgeline import Gallery, RidgelineError
 from ridgeline.inputs.prints import PrintInput
-from ridgeline.logs import Row
+from ridgeline.logs.writing import Row
 from ridgeline_bench import processes, throughput
 from ridgeline_bench.client import Client, Server, serving
 

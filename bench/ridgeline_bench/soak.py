@@ -13,8 +13,8 @@ import numpy as np
 
 from ridgeline import Gallery, RidgelineError
 from ridgeline.inputs.prints import PrintInput
-from ridgeline.logs import Row
-from ridgeline.processors import available_processors
+from ridgeline.logs.writing import Row
+from ridgeline.runtime.processors import available_processors
 from ridgeline_bench import processes
 from ridgeline_bench.client import Client, Server, serving
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ridgeline.calibration import decibels
-from ridgeline.logs import Row
-from ridgeline.model import Model
+from ridgeline.logs.writing import Row
+from ridgeline.model.calibration import decibels
+from ridgeline.model.files import Model
 from ridgeline_bench import sets
 from ridgeline_bench.searches import gallery_of, search_all
 from ridgeline_schemas.requests import SearchOptions

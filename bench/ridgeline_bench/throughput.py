@@ -7,10 +7,10 @@ from pathlib import Path
 
 from ridgeline import Gallery
 from ridgeline.inputs.sources import Sources
-from ridgeline.logs import Row
-from ridgeline.model import Model
-from ridgeline.pipeline import pipeline_for
-from ridgeline.processors import available_processors
+from ridgeline.logs.writing import Row
+from ridgeline.model.files import Model
+from ridgeline.model.loaded import load_model
+from ridgeline.runtime.processors import available_processors
 from ridgeline_bench import processes
 
 RATE_SAMPLE = 1000  # prints
@@ -65,8 +65,8 @@ def dedup(gallery: Path, planted: set[frozenset[str]]) -> Row:
 
 def _extraction_rate(sources: Sequence[Path | str]) -> float:
     """Prints a second, of decoding and extraction alone."""
-    pipeline, prints = pipeline_for(Model.find()), list(itertools.islice(Sources.open(sources), RATE_SAMPLE))
-    pipeline.extract(prints[0])
+    loaded, prints = load_model(Model.find()), list(itertools.islice(Sources.open(sources), RATE_SAMPLE))
+    loaded.extractor.extract(prints[0])
     started = time.perf_counter()
-    list(pipeline.extract_all(prints))
+    list(loaded.extractor.extract_all(prints))
     return len(prints) / (time.perf_counter() - started)

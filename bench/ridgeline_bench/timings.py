@@ -11,12 +11,12 @@ from typing import Any
 import ridgeline
 from ridgeline.errors import RidgelineError
 from ridgeline.gallery.commits import commit
-from ridgeline.gallery.enrolment import prepare
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.snapshot import GalleryView
-from ridgeline.generator.output import Order
+from ridgeline.generator.output import PrintSet
 from ridgeline.inputs.sources import Sources
-from ridgeline.logs import Row
+from ridgeline.logs.writing import Row
+from ridgeline.operations.enrolling import prepare
 from ridgeline_bench import processes
 from ridgeline_bench.client import Client, serving
 
@@ -33,7 +33,7 @@ class Timings:
         self._size = f"{ridgeline.Gallery(self._large).info().prints:,} prints"
         self._rolled, self._card = data / "formats" / "card0003_07.bmp", data / "formats" / "type-4-tpcard.an2"
         self._images = scratch / "made" / "images"
-        self._ten = [each.read() for each in Order(SEED, range(FILES, FILES + 1), 10, range(1, 2)).prints()]
+        self._ten = [each.read() for each in PrintSet(SEED, range(FILES, FILES + 1), 10, range(1, 2)).prints()]
 
     def rows(self) -> Iterator[Row]:
         parts = {"command": self._commands, "Python": self._calls, "HTTP": self._requests}

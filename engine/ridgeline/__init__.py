@@ -8,8 +8,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ridgeline import offline
 from ridgeline.errors import GalleryError, RidgelineError, UnreadableError, UnusableError
+from ridgeline.runtime import offline
 from ridgeline_schemas.requests import SearchOptions
 
 if TYPE_CHECKING:

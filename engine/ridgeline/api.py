@@ -1,35 +1,35 @@
 """The Python API."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
-from ridgeline.errors import UnreadableError, UnusableError
-from ridgeline.gallery import checking, commits, enrolment, merging, subjects
-from ridgeline.gallery.folder import GalleryFolder
-from ridgeline.gallery.snapshot import GalleryView
+from ridgeline.errors import NotEnrolledError, UnreadableError, UnusableError
 from ridgeline.inputs.exchange import lone_print
 from ridgeline.inputs.images import encode
 from ridgeline.inputs.labels import Labeller
-from ridgeline.inputs.positions import parse_finger
 from ridgeline.inputs.prints import PrintInput, parse_dpi, parse_subject
+from ridgeline.inputs.probes import Probe
 from ridgeline.inputs.sources import Sources
-from ridgeline.inputs.values import printable
-from ridgeline.model import Model
-from ridgeline.pipeline import pipeline_for
-from ridgeline.search import router
-from ridgeline.search.probes import Probe, Probes
-from ridgeline_schemas.requests import DEFAULT_FMR, Effort, SearchOptions
+from ridgeline.model.files import Model
+from ridgeline.operations import comparing, deduplicating, enrolling, migrating, searching, subjects, upkeep
+from ridgeline.operations.galleries import OpenGallery
+from ridgeline.prints.positions import parse_finger
+from ridgeline.prints.values import printable
+from ridgeline_schemas.requests import DEFAULT_FALSE_PAIRS, DEFAULT_FMR, Effort, SearchOptions
 from ridgeline_schemas.results import (
     CheckReport,
     Classification,
+    Compaction,
+    Duplicate,
     EnrolledPrint,
     GalleryInfo,
     Identification,
     IngestReport,
+    MigrationReport,
     Status,
     Verification,
 )
@@ -43,17 +43,16 @@ class Gallery:
     """The gallery in a folder. The first enrolment makes it, with `model`; each call sees all earlier commits."""
 
     def __init__(self, path: Location, model: Location | None = None) -> None:
-        self._folder = GalleryFolder(Path(path).absolute())
-        self._view = GalleryView(self._folder)
+        self._gallery = OpenGallery(Path(path).absolute())
         self._model = None if model is None else Model.find(model)
-        if self._folder.exists():
-            self._folder.require(self._model)
+        if self._gallery.folder.exists():
+            self._gallery.folder.require(self._model)
 
     def enrol(self, subject: str, image: Image, finger: Finger = 0, dpi: float | None = None) -> bool:
-        """Returns False if this very print was enrolled already. Raises UnreadableError or UnusableError."""
-        given = replace(lone_print(_given(image, finger, dpi)), subject=parse_subject(subject))
-        self._folder.create(self._model)
-        report = enrolment.combined(enrolment.enrol(self._view, [[given]]))
+        """Enrol one print. Returns False if it was enrolled already. Raises UnreadableError or UnusableError."""
+        subject, given = parse_subject(subject), lone_print(_given(image, finger, dpi))
+        self._gallery.folder.create(self._model)
+        report = enrolling.enrol(self._gallery, subject, [given])
         for refused in report.rejections:
             kind = UnusableError if refused.status is Status.UNUSABLE else UnreadableError
             raise kind(f"{refused.source}: {refused.reason}")
@@ -67,11 +66,9 @@ class Gallery:
         columns: Mapping[str, str] | None = None,
     ) -> IngestReport:
         """Enrol files, folders, manifests or Parquet shards, in this process. Bad prints are reported, not raised."""
-        shares = Sources.open(sources, Labeller(dpi, name_pattern, columns, enrolling=True)).split(
-            enrolment.SEGMENT_ROWS
-        )
-        self._folder.create(self._model)
-        return enrolment.combined(enrolment.enrol(self._view, shares))
+        prints = Sources.open(sources, Labeller(dpi, name_pattern, columns, enrolling=True))
+        self._gallery.folder.create(self._model)
+        return enrolling.ingest(self._gallery, prints)
 
     def identify(
         self,
@@ -91,7 +88,7 @@ class Gallery:
         else:
             rows = [_given(image, finger, dpi) for image in (images if isinstance(images, list | tuple) else [images])]
         options = SearchOptions(top, fpir, all_classes, exhaustive, effort)
-        return router.search(self._view, Probe(rows[0].subject if rows else "", rows), options)
+        return searching.identify(self._gallery, Probe(rows[0].subject if rows else "", rows), options)
 
     def identify_all(
         self,
@@ -102,51 +99,64 @@ class Gallery:
         options: SearchOptions | None = None,
     ) -> Iterator[Identification]:
         """Search with every subject of these files, folders, manifests or Parquet shards."""
-        self._folder.manifest()
-        probes = Probes(Sources.open(sources, Labeller(dpi, name_pattern, columns)))
-        return (router.search(self._view, probe, options or SearchOptions()) for probe in probes)
+        self._gallery.folder.catalogue()
+        prints = Sources.open(sources, Labeller(dpi, name_pattern, columns))
+        return searching.identify_all(self._gallery, prints, options or SearchOptions())
 
     def identify_subject(self, subject: str, options: SearchOptions | None = None) -> Identification:
         """Search with an enrolled subject's prints, for anyone else who has them."""
-        with self._view.latest() as snapshot:
-            return router.search_enrolled(snapshot, parse_subject(subject), options or SearchOptions())
+        return searching.identify_subject(self._gallery, subject, options or SearchOptions())
+
+    def dedup(self, false_pairs: float = DEFAULT_FALSE_PAIRS, effort: Effort | str = Effort.NORMAL) -> list[Duplicate]:
+        """List the subjects who are enrolled twice. After a stop, the same call goes on."""
+        return deduplicating.find_duplicates(self._gallery, false_pairs, effort)
 
     def prints(self, subject: str) -> list[EnrolledPrint]:
-        """Empty if the subject is not enrolled."""
-        with self._view.latest() as snapshot:
-            return list(map(subjects.describe, subjects.prints_of(snapshot, parse_subject(subject))))
+        """List a subject's prints: none, if the subject is not enrolled."""
+        with suppress(NotEnrolledError):
+            return list(subjects.describe(self._gallery, subject).prints)
+        return []
 
     def images(self, subject: str) -> list[bytes]:
-        """As they were received, in the order of `prints`, for a person to check a match."""
-        with self._view.latest() as snapshot:
-            return [stored.image() or b"" for stored in subjects.prints_of(snapshot, parse_subject(subject))]
+        """Fetch a subject's images as they were received, in the order of `prints`."""
+        with suppress(NotEnrolledError):
+            return subjects.images(self._gallery, subject)
+        return []
 
     def delete(self, subject: str) -> int:
-        """Hide a subject's prints, and return their number. `compact` removes them from the disk."""
-        return commits.delete(self._view, [parse_subject(subject)])[0].deleted
+        """Take a subject out of the gallery, and return the number of prints. `compact` removes them from the disk."""
+        return subjects.delete(self._gallery, [subject])[0].deleted
 
-    def compact(self) -> None:
-        merging.compact(self._view)
+    def compact(self) -> Compaction:
+        """Merge segments, and remove deleted prints from the disk."""
+        return upkeep.compact(self._gallery)
 
     def check(self) -> CheckReport:
         """Verify every file, and rebuild damaged indexes."""
-        return checking.check(GalleryView(self._folder))
+        return upkeep.check(self._gallery)
+
+    def migrate(
+        self, model: Location | None = None, again: bool = False, drop_unusable: bool = False
+    ) -> MigrationReport:
+        """Extract the stored images with another model, or `again` with the same. Look at the report's `migrated`."""
+        self._model = None
+        return migrating.migrate(self._gallery, None if model is None else Model.find(model), again, drop_unusable)
 
     def info(self) -> GalleryInfo:
-        return self._folder.info()
+        """Count what the gallery holds."""
+        return self._gallery.info()
 
 
 def verify(
     first: Image, second: Image, dpi: float | None = None, *, fmr: float = DEFAULT_FMR, model: Location = "default"
 ) -> Verification:
     """Are these two prints of one finger? `fmr` is the share of pairs of different fingers that may pass."""
-    one, other = (lone_print(_given(each, 0, dpi)) for each in (first, second))
-    return pipeline_for(Model.find(model)).verify(one, other, fmr)
+    return comparing.verify(Model.find(model), _given(first, 0, dpi), _given(second, 0, dpi), fmr)
 
 
 def classify(image: Image, dpi: float | None = None, *, model: Location = "default") -> Classification:
     """A print's pattern class and quality."""
-    return pipeline_for(Model.find(model)).classify(lone_print(_given(image, 0, dpi)))
+    return comparing.classify(Model.find(model), [lone_print(_given(image, 0, dpi))])[0]
 
 
 def _given(image: object, finger: Finger, dpi: float | None) -> PrintInput:

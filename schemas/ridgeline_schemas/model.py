@@ -14,11 +14,11 @@ class CalibrationSpec:
 class ModelSpec:
     name: str
     ridges: str  # the ridge network
-    classifier: str  # a key of ridgeline.classifiers.KINDS
+    classifier: str  # a key of ridgeline.model.loaded.CLASSIFIERS
     classifier_files: list[str]
-    matcher: str  # a key of ridgeline.matching.KINDS
+    matcher: str  # a key of ridgeline.model.loaded.MATCHERS
     matcher_files: list[str]
     order: float  # of the Minkowski distance
     centroids: str  # of the inverted index
     calibration: CalibrationSpec
-    algorithm: int = 1  # see ridgeline.model.ALGORITHM
+    algorithm: int = 1  # see ridgeline.model.files.ALGORITHM

@@ -118,6 +118,12 @@ class Classification:
 
 
 @dataclass(frozen=True)
+class Inspection:
+    png: bytes
+    findings: dict[str, object]  # what the picture shows, by name
+
+
+@dataclass(frozen=True)
 class GalleryInfo:
     subjects: int
     fingers: int
@@ -164,6 +170,14 @@ class Duplicate:
     status: Status  # a match, or a conflict if their other fingers disagree
     agree: int
     disagree: int
+
+
+@dataclass(frozen=True)
+class Compaction:
+    segments_before: int
+    segments: int
+    prints: int
+    purged: int  # deleted prints that have now left the disk
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,23 @@ import sys
 import pytest
 
 from ridgeline import Gallery
-from ridgeline.gallery import enrolment, merging, migration
+from ridgeline.gallery import merging
 from ridgeline.gallery.draft import Draft
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.snapshot import GalleryView
 from ridgeline.inputs.sources import Sources
-from ridgeline.model import Model
+from ridgeline.logs.writing import RunLog
+from ridgeline.operations.enrolling import commit_shares, prepare
+from ridgeline.runtime.parallel import Pool
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork:DeprecationWarning")
+
+
+@pytest.fixture(autouse=True)
+def unlogged(monkeypatch):
+    """A log's thread would add steps at any moment, and write into folders that a test is removing."""
+    monkeypatch.setattr(RunLog, "_write", lambda *_: None)
+
 
 CHANGES = {"os.mkdir", "os.rename", "os.link", "os.remove", "os.rmdir"}
 
@@ -81,7 +90,7 @@ def holdings(path):
 
 
 def leavings(path):
-    segments = {each.name for each in GalleryFolder(path).manifest().segments}
+    segments = {each.name for each in GalleryFolder(path).catalogue().segments}
     return [*path.glob("incoming/*"), *(each for each in path.glob("segments/*") if each.name not in segments)]
 
 
@@ -112,7 +121,8 @@ def test_an_ingest_stopped_at_any_step_is_finished_by_the_same_call(
 
     def ingest(path):
         GalleryFolder(path / "gallery").create(None)
-        for report in enrolment.enrol(GalleryView(GalleryFolder(path / "gallery")), Sources.open([six]).split(3)):
+        view, shares = GalleryView(GalleryFolder(path / "gallery")), Sources.open([six]).split(3)
+        for _, report in commit_shares(view, Pool(), prepare, shares):
             with (path / "acknowledged").open("a") as file:
                 file.write("." * report.enrolled)
 
@@ -142,10 +152,13 @@ def test_a_compaction_stopped_at_any_step_loses_and_revives_nothing(
         assert holdings(path) == expected and not on_disk(path, gone) and not leavings(path)
 
 
-def test_a_migration_killed_at_any_step_leaves_one_model_or_the_other(six, expected, unmerged, labelled, tmp_path):
+def test_a_migration_killed_at_any_step_leaves_one_model_or_the_other(
+    six, expected, unmerged, labelled, tmp_path, monkeypatch
+):
     def migrate(path):
-        migration.migrate(GalleryView(GalleryFolder(path)), Model.find("papers"), False, share_size=3)
+        Gallery(path).migrate("papers", again=True)
 
+    monkeypatch.setattr("ridgeline.operations.enrolling.SEGMENT_ROWS", 3)
     unmerged(tmp_path / "start", six, 3)
     migrate(shutil.copytree(tmp_path / "start", tmp_path / "warm"))
     models = set()

@@ -3,10 +3,6 @@ import json
 import pytest
 
 from ridgeline import Gallery, GalleryError
-from ridgeline.gallery import migration
-from ridgeline.gallery.folder import GalleryFolder
-from ridgeline.gallery.snapshot import GalleryView
-from ridgeline.model import Model
 
 HARMS = ["missing", "cut short", "zeroed", "one bit"]
 
@@ -66,7 +62,7 @@ def test_a_damaged_template_is_named_and_extracted_again_from_its_image(copied, 
     [subject] = damage.subjects
     with pytest.raises(GalleryError, match="damaged in row"):
         Gallery(copied).identify(fingers[int(subject)][1])
-    assert migration.migrate(GalleryView(GalleryFolder(copied)), Model.find(), drop_unusable=False).migrated
+    assert Gallery(copied).migrate(again=True).migrated
     assert Gallery(copied).identify(fingers[int(subject)][1]).subject == subject
 
 

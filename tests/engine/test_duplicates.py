@@ -1,16 +1,16 @@
 import pytest
 
 from ridgeline import Gallery
-from ridgeline.gallery.folder import GalleryFolder
-from ridgeline.gallery.snapshot import GalleryView
-from ridgeline.pipeline import Pipeline
-from ridgeline.search.duplicates import find_duplicates
+from ridgeline.model.scorer import Scorer
+from ridgeline.operations import deduplicating
+from ridgeline.operations.galleries import OpenGallery
 from ridgeline.search.fusion import threshold
 from ridgeline.search.links import LinkFinder
 
 
-def pairs(path, **options):
-    return sorted(each.subjects for each in find_duplicates(GalleryView(GalleryFolder(path)), 0.1, "normal", **options))
+def pairs(gallery):
+    opened = gallery if isinstance(gallery, OpenGallery) else OpenGallery(gallery)
+    return sorted(each.subjects for each in deduplicating.find_duplicates(opened, 0.1, "normal"))
 
 
 def test_each_pair_is_listed_once_at_a_threshold_for_all_the_searches(copied, fingers):
@@ -19,7 +19,7 @@ def test_each_pair_is_listed_once_at_a_threshold_for_all_the_searches(copied, fi
     assert pairs(copied) == []
     for n in (5, 16):
         gallery.enrol(f"again {n}", fingers[n][1], finger=7)
-    found = find_duplicates(GalleryView(GalleryFolder(copied)), 0.1, "normal")
+    found = Gallery(copied).dedup(0.1)
     assert sorted(each.subjects for each in found) == [("005", "again 5"), ("016", "again 16")]
     assert found[0].score > found[1].score > found[1].threshold == threshold(0.1 / 52, 52)
 
@@ -30,7 +30,7 @@ def test_a_person_with_many_ids_has_every_pair_listed(copied, fingers):
     assert len(pairs(copied)) == 13 * 12 // 2
 
 
-def test_a_pair_is_kept_when_its_subjects_enrol_more_prints_during_the_run(copied, fingers):
+def test_a_pair_is_kept_when_its_subjects_enrol_more_prints_during_the_run(copied, fingers, watched):
     gallery, steps = Gallery(copied), []
     gallery.enrol("again", fingers[5][1])
 
@@ -40,35 +40,37 @@ def test_a_pair_is_kept_when_its_subjects_enrol_more_prints_during_the_run(copie
             gallery.enrol("again", fingers[55][0])
             gallery.enrol("005", fingers[56][0])
 
-    assert pairs(copied, advance=enrol_at_the_end) == [("005", "again")]
+    assert pairs(watched(copied, enrol_at_the_end)) == [("005", "again")]
 
 
 def test_a_placeholder_under_many_ids_is_one_group_and_costs_linear_time(copied, fingers, enrol_copies, monkeypatch):
     """Two of the ids are also one person, by a real finger. One id has another impression of the placeholder."""
-    names, scored, score = [f"id {n:03d}" for n in range(400)], [], Pipeline.score
+    names, scored, score = [f"id {n:03d}" for n in range(400)], [], Scorer.score
     gallery = enrol_copies(copied, fingers[55][0], names, finger=5)
     enrol_copies(copied, fingers[55][0], names[:50], finger=10)
     for name, image in ((names[0], fingers[56][0]), (names[1], fingers[56][1]), ("other", fingers[55][1])):
         gallery.enrol(name, image, finger=2)
-    monkeypatch.setattr(Pipeline, "score", lambda *given: (scored.append(1), score(*given))[1])
-    assert pairs(copied, share_size=50) == [tuple(names[:2]), (*names, "other")]
+    monkeypatch.setattr(Scorer, "score", lambda *given: (scored.append(1), score(*given))[1])
+    monkeypatch.setattr(deduplicating, "SHARE", 50)
+    assert pairs(copied) == [tuple(names[:2]), (*names, "other")]
     assert len(scored) < 10 * len(names) + 50 * 30
 
 
-def test_a_stopped_run_goes_on_in_a_gallery_that_has_changed(copied, fingers, monkeypatch):
+def test_a_stopped_run_goes_on_in_a_gallery_that_has_changed(copied, fingers, watched, monkeypatch):
     gallery, searched, search = Gallery(copied), [], LinkFinder.links_of
     monkeypatch.setattr(
-        LinkFinder, "links_of", lambda self, own: (searched.append(own[0].value("subject")), search(self, own))[1]
+        LinkFinder, "links_of", lambda self, own: (searched.append(own[0].subject), search(self, own))[1]
     )
     for n in (5, 16):
         gallery.enrol(f"again {n}", fingers[n][1])
 
     def stop(done):
-        if len(searched) == 50:
+        if len(searched) > 40:
             raise KeyboardInterrupt
 
+    monkeypatch.setattr(deduplicating, "SHARE", 10)
     with pytest.raises(KeyboardInterrupt):
-        pairs(copied, share_size=10, advance=stop)
+        pairs(watched(copied, stop))
     gallery.delete("again 5")
     gallery.enrol("again 20", fingers[20][1])
     gallery.compact()

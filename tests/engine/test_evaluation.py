@@ -4,7 +4,8 @@ import pytest
 from ridgeline import RidgelineError
 from ridgeline.evaluation.metrics import metrics
 from ridgeline.evaluation.protocol import Protocol
-from ridgeline.logs import Logs, RunLog
+from ridgeline.logs.reading import Logs
+from ridgeline.logs.writing import RunLog
 
 
 def test_two_impressions_are_compared_second_against_every_first():

@@ -3,13 +3,13 @@ import numpy as np
 import pytest
 
 import ridgeline
-from ridgeline import fourier
 from ridgeline.extraction.frequency import ridge_frequency
 from ridgeline.extraction.ordinal import ordinal_dct
 from ridgeline.generator.impression import touch
 from ridgeline.generator.skin import grow_skin
-from ridgeline.geometry import cell_centres, positions
-from ridgeline.template import Template
+from ridgeline.prints.geometry import cell_centres, positions
+from ridgeline.prints.template import Template
+from ridgeline.runtime import fourier
 from ridgeline_schemas.patterns import PATTERNS, Pattern
 
 
@@ -31,11 +31,11 @@ def test_ridge_frequency_is_that_of_a_plane_wave(period):
     assert 1 / ridge_frequency(ridges)[4, 4] == pytest.approx(period, rel=0.05)
 
 
-def test_the_minutiae_found_are_those_that_the_finger_has(pipeline):
+def test_the_minutiae_found_are_those_that_the_finger_has(loaded):
     rng = np.random.default_rng(2)
     skin = grow_skin(rng, Pattern.WHORL)
     seen = touch(rng, skin, 0.1)
-    reading, truth = pipeline.reader(seen.image), seen.warp.image_minutiae(skin.minutiae)
+    reading, truth = loaded.extractor.reader(seen.image), seen.warp.image_minutiae(skin.minutiae)
     found = reading.field.minutiae
     close = np.abs(positions(found)[:, None] + complex(*reading.origin) - positions(truth)) < 6
     assert len(found) > 25

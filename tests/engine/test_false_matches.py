@@ -13,11 +13,8 @@ import ridgeline
 from ridgeline import Gallery, UnusableError
 from ridgeline.extraction.reader import RidgeReader
 from ridgeline.extraction.texture import TextureFinder
-from ridgeline.gallery.folder import GalleryFolder
-from ridgeline.gallery.snapshot import GalleryView
 from ridgeline.generator import paper
-from ridgeline.model import BUILT_IN
-from ridgeline.search.duplicates import find_duplicates
+from ridgeline.model.files import BUILT_IN
 
 Y, X = np.mgrid[:640, :600].astype(np.float32)
 
@@ -59,7 +56,7 @@ def enrol_on_paper(path, pattern, fingers):
 
 
 def duplicates(path):
-    return find_duplicates(GalleryView(GalleryFolder(path)), 0.001, "normal")
+    return Gallery(path).dedup(0.001)
 
 
 @pytest.mark.parametrize("name", PATTERNS)
@@ -150,16 +147,16 @@ def test_a_print_enrolled_at_an_unknown_scale_is_found_at_that_scale_and_at_othe
         assert {gallery.identify(at_dpi(fingers[n][1], each)).subject for each in (dpi, 500)} == {f"at {dpi}"}
 
 
-def test_each_extra_try_is_charged(pipeline, fingers):
-    templates = (pipeline.template(pipeline.reader(image)) for image in fingers[0])
+def test_each_extra_try_is_charged(loaded, fingers):
+    templates = (loaded.extractor.template(loaded.extractor.reader(image)) for image in fingers[0])
     second, first = sorted(templates, key=lambda each: len(each.stored))
-    doubled = type(first).join([first, pipeline.template(pipeline.reader(fingers[1][0]))])
-    assert pipeline.score(doubled, second) == pytest.approx(pipeline.score(first, second) - 3.01, abs=0.02)
+    doubled = type(first).join([first, loaded.extractor.template(loaded.extractor.reader(fingers[1][0]))])
+    assert loaded.scorer.score(doubled, second) == pytest.approx(loaded.scorer.score(first, second) - 3.01, abs=0.02)
 
 
 @pytest.mark.parametrize("dpi", [330, 363, 700])
-def test_strangers_stored_at_one_wrong_scale_reach_a_score_no_more_often_than_it_says(pipeline, fingers, dpi):
+def test_strangers_stored_at_one_wrong_scale_reach_a_score_no_more_often_than_it_says(loaded, fingers, dpi):
     unguarded = RidgeReader(BUILT_IN / "ridges.onnx")
-    templates = [pipeline.matcher.template(unguarded(at_dpi(images[0], dpi))) for images in fingers]
-    scores = np.array([pipeline.score(*pair) for pair in itertools.combinations(templates, 2)])
+    templates = [loaded.extractor.matcher.template(unguarded(at_dpi(images[0], dpi))) for images in fingers]
+    scores = np.array([loaded.scorer.score(*pair) for pair in itertools.combinations(templates, 2)])
     assert np.mean(scores >= 10) < 0.1 and np.mean(scores >= 20) < 0.015

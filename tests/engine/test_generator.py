@@ -6,7 +6,7 @@ import pytest
 from ridgeline.generator.flow import random_flow
 from ridgeline.generator.population import generate
 from ridgeline.generator.warp import random_warp
-from ridgeline.geometry import cell_centres
+from ridgeline.prints.geometry import cell_centres
 from ridgeline_schemas.patterns import Pattern
 
 

@@ -1,6 +1,6 @@
 """Templates and scores of generated prints, as 0.1.0 gave them.
 
-Stored galleries depend on these. If a change moves the templates, it needs a new `ridgeline.model.ALGORITHM`.
+StoredPrint galleries depend on these. If a change moves the templates, it needs a new ALGORITHM in model.files.
 """
 
 import base64
@@ -12,11 +12,11 @@ import numpy as np
 import pytest
 
 from ridgeline import Gallery, RidgelineError
-from ridgeline.geometry import positions
 from ridgeline.inputs.prints import PrintInput
-from ridgeline.model import ALGORITHM, Model
-from ridgeline.pipeline import pipeline_for
-from ridgeline.template import Template
+from ridgeline.model.files import ALGORITHM, Model
+from ridgeline.model.loaded import load_model
+from ridgeline.prints.geometry import positions
+from ridgeline.prints.template import Template
 
 GOLDEN = Path(__file__).parents[1] / "fixtures" / "golden"
 
@@ -33,14 +33,14 @@ def test_stored_templates_score_as_they_did(golden):
     model, pinned = golden
     for names, score in pinned["scores"].items():
         first, second = (pinned["prints"][name]["template"] for name in names.split())
-        assert pipeline_for(model).score(first, second) == pytest.approx(score, rel=0.002, abs=0.1), names
+        assert load_model(model).scorer.score(first, second) == pytest.approx(score, rel=0.002, abs=0.1), names
 
 
 def test_images_give_the_templates_that_they_did(golden):
     """Processors round differently, so a few values may differ."""
     model, pinned = golden
     for name, then in pinned["prints"].items():
-        now = pipeline_for(model).extract(PrintInput(name, GOLDEN / f"{name}.jpg", name, dpi=500))
+        now = load_model(model).extractor.extract(PrintInput(name, GOLDEN / f"{name}.jpg", name, dpi=500))
         old, new = then["template"], now.template
         apart = np.abs(positions(old.anchors)[:, None] - positions(new.anchors))
         kept = apart.min(1) <= 1

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from ridgeline import RidgelineError
 from ridgeline.inputs.labels import Labeller
-from ridgeline.inputs.positions import parse_finger
 from ridgeline.inputs.sources import Sources
+from ridgeline.prints.positions import parse_finger
 
 MANIFESTS = {
     "plain": "path,subject,finger,dpi\nimages/a.png,007,2,500\nimages/b.png,Zoë,7,1000\n",

@@ -4,8 +4,10 @@ from datetime import UTC, datetime
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ridgeline import log_files
-from ridgeline.logs import Logs, RunLog
+from ridgeline import Gallery
+from ridgeline.logs import table_files
+from ridgeline.logs.reading import Logs
+from ridgeline.logs.writing import RunLog
 from ridgeline_schemas.logs import TABLES
 
 
@@ -24,19 +26,19 @@ def test_small_files_are_merged_and_no_row_is_lost_or_doubled(tmp_path):
     for n in range(100):
         with RunLog(tmp_path, "ingest", [], "model") as log:
             log.append("ingests", [{"enrolled": n}])
-    assert len(list(tmp_path.glob("*/*.parquet"))) < 2 * log_files.MANY
+    assert len(list(tmp_path.glob("*/*.parquet"))) < 2 * table_files.MANY
     assert [row["enrolled"] for row in Logs(tmp_path).query("FROM ingests ORDER BY enrolled")] == list(range(100))
 
 
 def test_a_merge_that_was_killed_before_it_cleared_up_doubles_nothing(tmp_path):
     (folder := tmp_path / "ingests").mkdir()
     for n in range(80):
-        log_files.add(folder, pa.Table.from_pylist([{"enrolled": n}], TABLES["ingests"]), f"2026010{n % 2}")
+        table_files.add(folder, pa.Table.from_pylist([{"enrolled": n}], TABLES["ingests"]), f"2026010{n % 2}")
     shutil.copytree(folder, tmp_path / "before")
-    log_files.merge(folder, TABLES["ingests"], rounds=2)
+    table_files.merge(folder, TABLES["ingests"], rounds=2)
     assert sorted(path.name[:8] for path in folder.glob("*.parquet")) == ["20260100", "20260101"]
     shutil.copytree(tmp_path / "before", folder, dirs_exist_ok=True)
-    with log_files.listed(folder) as (sound, _):
+    with table_files.listed(folder) as (sound, _):
         assert len(sound) == 2
     assert Logs(tmp_path).query("SELECT count(*) AS rows FROM ingests") == [{"rows": 80}]
 
@@ -54,3 +56,14 @@ def test_a_gallery_that_was_moved_is_not_made_again_for_its_logs(tmp_path):
     with RunLog(tmp_path / "gone" / "logs", "serve", [], "model", failures.append):
         pass
     assert failures and not (tmp_path / "gone").exists()
+
+
+def test_the_python_api_logs_what_it_does(labelled, tmp_path, eventually):
+    gallery = Gallery(tmp_path / "gallery")
+    gallery.ingest(labelled / "001_1.png", labelled / "002_2.png", name_pattern="{subject}_1")
+    gallery.identify(labelled / "001_2.png")
+    query = "SELECT best_subject, (SELECT count(*) FROM rejections) AS rejected FROM searches"
+    eventually(lambda: list((tmp_path / "gallery" / "logs").glob("searches/*.parquet")))
+    del gallery
+    assert Logs(tmp_path / "gallery" / "logs").query(query) == [{"best_subject": "001", "rejected": 1}]
+    assert [row["command"] for row in Logs(tmp_path / "gallery" / "logs").query("FROM runs")] == ["python"]

@@ -6,8 +6,8 @@ import pytest
 
 import ridgeline
 from ridgeline.generator.warp import random_warp
-from ridgeline.geometry import sample
 from ridgeline.matching.minkowski import minkowski
+from ridgeline.prints.geometry import sample
 
 
 @pytest.mark.parametrize("order", [1, 2, 3.5])
@@ -23,9 +23,9 @@ def test_mates_match_with_the_same_score_either_way_round(fingers):
         assert ridgeline.verify(first, second).score == ridgeline.verify(second, first).score
 
 
-def test_strangers_reach_a_score_no_more_often_than_it_says(fingers, pipeline):
-    templates = [pipeline.template(pipeline.reader(images[0])) for images in fingers]
-    scores = np.array([pipeline.score(*pair) for pair in itertools.combinations(templates, 2)])
+def test_strangers_reach_a_score_no_more_often_than_it_says(fingers, loaded):
+    templates = [loaded.extractor.template(loaded.extractor.reader(images[0])) for images in fingers]
+    scores = np.array([loaded.scorer.score(*pair) for pair in itertools.combinations(templates, 2)])
     assert 0.005 < np.mean(scores >= 10) < 0.15
     assert np.mean(scores >= 20) < 0.02
     assert scores.max() < 50

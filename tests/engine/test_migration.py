@@ -5,12 +5,14 @@ import cv2
 import pytest
 
 from ridgeline import Gallery, GalleryError, UnreadableError
-from ridgeline.gallery import enrolment, merging, migration
+from ridgeline.gallery import merging
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.snapshot import GalleryView
 from ridgeline.inputs.sources import Sources
-from ridgeline.model import Model
-from ridgeline_schemas.manifest import FORMAT
+from ridgeline.model.files import Model
+from ridgeline.operations import enrolling, migrating
+from ridgeline.operations.galleries import OpenGallery
+from ridgeline_schemas.catalogue import FORMAT, OLDEST_FORMAT
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -20,13 +22,17 @@ def other_model(tmp_path_factory):
     return Model.find().copy_files(tmp_path_factory.mktemp("model")).changed(name="other", order=2).saved()
 
 
-def migrate(path, model, drop_unusable=False, **options):
-    return migration.migrate(GalleryView(GalleryFolder(path)), model, drop_unusable, **options)
+@pytest.fixture
+def migrate(watched, monkeypatch):
+    monkeypatch.setattr("ridgeline.operations.enrolling.SEGMENT_ROWS", 20)
+    return lambda path, model, drop_unusable=False, **watch: migrating.migrate(
+        watched(path, **watch), model, True, drop_unusable
+    )
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+@pytest.mark.parametrize("number", range(OLDEST_FORMAT, FORMAT + 1))
 @pytest.mark.parametrize("step", ["as it is", "written to and compacted", "migrated"])
-def test_the_gallery_of_every_format_opens_whole(number, step, fingers, on_disk, tmp_path, monkeypatch):
+def test_the_gallery_of_every_format_opens_whole(migrate, number, step, fingers, on_disk, tmp_path, monkeypatch):
     monkeypatch.setattr("ridgeline.search.router.WITHOUT_INDEX", 0)
     path = shutil.copytree(FIXTURES / f"format-{number}", tmp_path / "gallery")
     gallery, subjects = Gallery(path), ["007", "Zoë", "a b"]
@@ -45,7 +51,9 @@ def test_the_gallery_of_every_format_opens_whole(number, step, fingers, on_disk,
     assert all(image.startswith(b"\xff\xd8") for subject in subjects for image in gallery.images(subject))
 
 
-def test_a_migration_keeps_records_and_takes_in_what_is_written_meanwhile(copied, other_model, fingers, on_disk):
+def test_a_migration_keeps_records_and_takes_in_what_is_written_meanwhile(
+    migrate, copied, other_model, fingers, on_disk
+):
     gallery, enlarged = Gallery(copied), cv2.resize(fingers[56][0], None, fx=1.3, fy=1.3)
     gallery.enrol("rescaled", enlarged, finger=3, dpi=500)
     record, [image], steps = gallery.prints("010"), gallery.images("001"), []
@@ -60,24 +68,24 @@ def test_a_migration_keeps_records_and_takes_in_what_is_written_meanwhile(copied
             gallery.compact()
             assert not on_disk(copied, image)
 
-    report = migrate(copied, other_model, share_size=20, advance=meanwhile)
+    report = migrate(copied, other_model, advance=meanwhile)
     assert (report.migrated, report.prints, gallery.info().model) == (True, 51, "other")
     assert gallery.prints("010") == record and gallery.prints("rescaled")[0].dpi == 650
     assert [gallery.identify(fingers[n][1]).subject for n in (1, 10, 55, 56)] == [None, "010", "late", "rescaled"]
 
 
-def test_a_stopped_migration_goes_on_from_where_it_was(copied, other_model):
+def test_a_stopped_migration_goes_on_from_where_it_was(migrate, copied, other_model):
     def stop(done):
         if done:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        migrate(copied, other_model, share_size=20, advance=stop)
+        migrate(copied, other_model, advance=stop)
     assert Gallery(copied).info().model == "default"
-    assert migrate(copied, other_model).extracted == 30
+    assert migrate(copied, other_model).extracted == 33
 
 
-def test_a_stopped_migration_is_reported_and_keeps_no_deleted_print(copied, other_model, on_disk):
+def test_a_stopped_migration_is_reported_and_keeps_no_deleted_print(migrate, copied, other_model, on_disk):
     gallery, view = Gallery(copied), GalleryView(GalleryFolder(copied))
     images = gallery.images("001") + gallery.images("002")
 
@@ -93,12 +101,14 @@ def test_a_stopped_migration_is_reported_and_keeps_no_deleted_print(copied, othe
     gallery.delete("002")
     merging.purge(view)
     assert not any(on_disk(copied, image) for image in images)
-    migration.abandon(view.folder)
+    migrating.abandon(OpenGallery(copied))
     assert not gallery.info().migrating
 
 
-def test_a_backlog_is_not_extracted_while_commits_wait(copied, other_model, fingers, enrol_copies, monkeypatch):
-    folder, prepare, under_lock, tidy = GalleryFolder(copied), migration._prepare, [], merging.tidy
+def test_a_backlog_is_not_extracted_while_commits_wait(
+    migrate, copied, other_model, fingers, enrol_copies, monkeypatch
+):
+    folder, prepare, under_lock, tidy = GalleryFolder(copied), migrating._prepare, [], merging.merge_if_due
 
     def enrol_a_backlog(view, more_to_come=False):
         if not more_to_come and not Gallery(copied).prints("late 0"):
@@ -113,22 +123,22 @@ def test_a_backlog_is_not_extracted_while_commits_wait(copied, other_model, fing
             under_lock.append(len(share))
         return prepare(view, second, workspace, share)
 
-    monkeypatch.setattr(merging, "tidy", enrol_a_backlog)
-    monkeypatch.setattr(migration, "_prepare", watched)
+    monkeypatch.setattr(merging, "merge_if_due", enrol_a_backlog)
+    monkeypatch.setattr(migrating, "_prepare", watched)
     assert (migrate(copied, other_model).prints, under_lock) == (80, [0])
 
 
-def test_a_sound_image_that_this_machine_cannot_decode_is_not_dropped(copied, other_model, monkeypatch):
+def test_a_sound_image_that_this_machine_cannot_decode_is_not_dropped(migrate, copied, other_model, monkeypatch):
     def lacking(data):
         raise UnreadableError("a decoder is missing")
 
-    monkeypatch.setattr("ridgeline.pipeline.decode", lacking)
+    monkeypatch.setattr("ridgeline.inputs.images.decode", lacking)
     with pytest.raises(GalleryError, match="cannot be decoded here"):
         migrate(copied, other_model, drop_unusable=True)
     assert Gallery(copied).info().prints == 50
 
 
-def test_no_print_is_dropped_unless_the_user_says_so(copied, other_model):
+def test_no_print_is_dropped_unless_the_user_says_so(migrate, copied, other_model):
     path = next(copied.rglob("images-*"))
     path.write_bytes(path.read_bytes()[:9000] + b"damage" + path.read_bytes()[9006:])
     report = migrate(copied, other_model)
@@ -139,16 +149,22 @@ def test_no_print_is_dropped_unless_the_user_says_so(copied, other_model):
     assert Gallery(copied).info().prints == 34
 
 
-def test_prints_extracted_with_the_old_model_do_not_enter_the_new_gallery(copied, other_model, labelled):
+def test_prints_extracted_with_the_old_model_do_not_enter_the_new_gallery(
+    migrate, copied, other_model, labelled, watched
+):
     def migrate_between(work, shares):
         prepared = list(map(work, shares))
         migrate(copied, other_model)
         return prepared
 
     with pytest.raises(GalleryError, match="moved to another model"):
-        list(
-            enrolment.enrol(
-                GalleryView(GalleryFolder(copied)), [Sources.open([labelled / "000_2.png"])], migrate_between
-            )
-        )
+        enrolling.ingest(watched(copied, spread=migrate_between), Sources.open([labelled / "000_2.png"]))
     assert Gallery(copied).info().prints == 50
+
+
+@pytest.mark.parametrize("relic", ["manifest.json", "images/old.parquet"])
+def test_a_gallery_with_files_of_format_1_is_refused_with_the_step_to_take(copied, relic):
+    (copied / relic).parent.mkdir(exist_ok=True)
+    (copied / relic).write_text('{"format": 1}')
+    with pytest.raises(GalleryError, match=r"migrate --again` on it with Ridgeline 0\.1\.0"):
+        Gallery(copied)

@@ -2,18 +2,18 @@ import numpy as np
 import pytest
 
 import ridgeline
-from ridgeline.classifiers import CENTRED
-from ridgeline.classifiers.centred import Settings
-from ridgeline.classifiers.directions import memberships, read_directions
-from ridgeline.classifiers.examples import generated_images, squares_of
-from ridgeline.classifiers.perceptron import Perceptron, fully_connected
-from ridgeline.classifiers.spectra import band_spectra, local_wiring
-from ridgeline.extraction.core import find_core
 from ridgeline.generator.flow import random_flow
 from ridgeline.generator.impression import touch
 from ridgeline.generator.skin import CENTRE, grow_skin
-from ridgeline.geometry import cell_centres
-from ridgeline.matching.whole_print import WholePrintMatcher
+from ridgeline.papers.centred import Settings
+from ridgeline.papers.classifiers import CENTRED
+from ridgeline.papers.core import find_core
+from ridgeline.papers.directions import memberships, read_directions
+from ridgeline.papers.examples import generated_images, squares_of
+from ridgeline.papers.perceptron import Perceptron, fully_connected
+from ridgeline.papers.spectra import band_spectra, local_wiring
+from ridgeline.papers.whole_print import WholePrintMatcher
+from ridgeline.prints.geometry import cell_centres
 from ridgeline_schemas.patterns import PATTERNS, Pattern
 
 FOUR = (Pattern.ARCH, Pattern.LEFT_LOOP, Pattern.RIGHT_LOOP, Pattern.WHORL)
@@ -57,10 +57,10 @@ def test_a_count_belongs_to_the_two_nearest_fuzzy_sets():
 
 
 @pytest.fixture(scope="module")
-def squares(pipeline):
+def squares(loaded):
     return (
-        squares_of(pipeline.reader, generated_images((*FOUR, Pattern.TWIN_LOOP), 25, 0)),
-        squares_of(pipeline.reader, generated_images(FOUR, 15, 1)),
+        squares_of(loaded.extractor.reader, generated_images((*FOUR, Pattern.TWIN_LOOP), 25, 0)),
+        squares_of(loaded.extractor.reader, generated_images(FOUR, 15, 1)),
     )
 
 
@@ -80,21 +80,21 @@ def test_a_fuzzy_rule_needs_all_its_clauses_and_a_print_that_fires_none_is_other
     assert [PATTERNS[fuzzy.probabilities(each).argmax()] for each in squares] == ["arch", "other", "other"]
 
 
-def test_the_core_is_found_where_the_finger_has_it(pipeline):
+def test_the_core_is_found_where_the_finger_has_it(loaded):
     misses = []
     for seed in range(7):
         flow = random_flow(np.random.default_rng(seed), Pattern.LEFT_LOOP)
         seen = touch(np.random.default_rng(seed), grow_skin(np.random.default_rng(seed), Pattern.LEFT_LOOP), 0.1)
         core = complex(flow.cores[0].real, flow.cores[0].imag * flow.elongation) + CENTRE
-        reading = pipeline.reader(seen.image)
+        reading = loaded.extractor.reader(seen.image)
         misses.append(abs(find_core(reading) + complex(*reading.origin) - seen.warp.to_image(np.array([core]))[0]))
     assert np.median(misses) < 20
 
 
 @pytest.mark.parametrize("order", [1, 2])
-def test_the_2013_score_is_the_minkowski_distance_of_256_blocks_of_63_ranks(pipeline, fingers, order):
+def test_the_2013_score_is_the_minkowski_distance_of_256_blocks_of_63_ranks(loaded, fingers, order):
     matcher = WholePrintMatcher(order)
-    first, second = (matcher.template(pipeline.reader(image)) for image in fingers[2])
+    first, second = (matcher.template(loaded.extractor.reader(image)) for image in fingers[2])
     assert np.sort(first.codes.reshape(256, 63))[100].tolist() == list(range(1, 64))
     distance = np.mean(np.abs(first.codes.astype(float) - second.codes) ** order) ** (1 / order)
     assert matcher.compare(first, second).raw == pytest.approx(-distance)

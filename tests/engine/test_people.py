@@ -4,10 +4,8 @@ import numpy as np
 import pytest
 
 from ridgeline import Gallery
-from ridgeline.gallery.folder import GalleryFolder
-from ridgeline.gallery.snapshot import GalleryView
-from ridgeline.search import routing, shortlist
-from ridgeline.search.duplicates import find_duplicates
+from ridgeline.index.filing import likely_classes
+from ridgeline.search import shortlist
 from ridgeline.search.fusion import Pair, fuse
 
 POSITIONS = range(1, 11)
@@ -67,7 +65,7 @@ def test_swapped_hands_are_no_conflict_when_few_fingers_are_in_common(fingers, e
 def test_dedup_marks_a_conflict(fingers, enrol_all, tmp_path):
     everyone = {"a": hands(fingers, 0, 0), "again": hands(fingers, 0, 1), "b": hands(fingers, 1, 0, _2=fingers[1][1])}
     enrol_all(tmp_path / "g", [(name, *each) for name, prints in everyone.items() for each in prints.items()])
-    found = find_duplicates(GalleryView(GalleryFolder(tmp_path / "g")), 0.1, "normal")
+    found = Gallery(tmp_path / "g").dedup(0.1)
     assert sorted((each.subjects, each.status, each.agree) for each in found) == [
         (("a", "again"), "match", 10),
         (("a", "b"), "conflict", 1),
@@ -91,7 +89,7 @@ def test_a_second_id_filed_under_an_unlikely_class_is_listed(copied, fingers, mo
     gallery = Gallery(copied)
     monkeypatch.setattr("ridgeline.gallery.draft.filed_under", lambda _: 0)
     gallery.enrol("an arch", fingers[4][0] ^ 1)
-    monkeypatch.setattr(shortlist, "likely_classes", lambda found: routing.likely_classes(found) - {"arch"})
+    monkeypatch.setattr(shortlist, "likely_classes", lambda found: likely_classes(found) - {"arch"})
     assert matches(gallery.identify(fingers[4][1])) == {"004", "an arch"}
 
 

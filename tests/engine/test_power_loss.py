@@ -8,10 +8,7 @@ import stat
 import pytest
 
 from ridgeline import Gallery, RidgelineError
-from ridgeline.gallery import migration
-from ridgeline.gallery.folder import GalleryFolder
-from ridgeline.gallery.snapshot import GalleryView
-from ridgeline.model import Model
+from ridgeline.logs.writing import RunLog
 
 
 class Disk:
@@ -65,16 +62,17 @@ def survives(root, labelled, monkeypatch, skipped=None):
     root.mkdir()
     disk, flushes = Disk(root / "disk"), itertools.count()
     disk.root.mkdir()
-    gallery, path = Gallery(disk.root / "new" / "gallery"), disk.root / "new" / "gallery"
+    gallery = Gallery(disk.root / "new" / "gallery")
     steps = [
         (lambda: gallery.enrol("a", labelled / "000_1.png"), ("default", {"a"})),
         (lambda: gallery.enrol("b", labelled / "001_1.png"), ("default", {"a", "b"})),
         (lambda: gallery.delete("a"), ("default", {"b"})),
         (gallery.compact, ("default", {"b"})),
-        (lambda: migration.migrate(GalleryView(GalleryFolder(path)), Model.find("papers"), False), ("papers", {"b"})),
+        (lambda: gallery.migrate("papers"), ("papers", {"b"})),
     ]
     states, before = [], [None, ("default", set())]
     with monkeypatch.context() as patch:
+        patch.setattr(RunLog, "append", lambda *_: None)  # Its thread would flush at any moment.
         patch.setattr(os, "fsync", lambda handle: next(flushes) == skipped or disk.fsync(handle))
         for step, after in steps:
             step()

@@ -3,7 +3,7 @@ import pytest
 
 import ridgeline
 from ridgeline import Gallery, SearchOptions
-from ridgeline.quantiser import Quantiser
+from ridgeline.index.quantiser import Quantiser
 from ridgeline.search.fusion import Pair, fuse, threshold
 
 
@@ -75,11 +75,12 @@ def test_one_bad_finger_does_not_sink_a_probe(people, fingers):
 
 
 def test_one_finger_given_twice_is_not_two_witnesses(fingers, tmp_path):
+    """The subject has it at two positions, so only the probe can show that its prints are of one finger."""
     gallery = Gallery(tmp_path / "gallery")
-    gallery.enrol("a", fingers[2][0])
-    once = gallery.identify(fingers[2][1]).candidates[0].score
-    gallery.enrol("a", fingers[2][0] ^ 1)
-    assert gallery.identify([fingers[2][1], fingers[2][1]]).candidates[0].score < once + 10
+    for position in (2, 3):
+        gallery.enrol("a", fingers[2][0], finger=position)
+    once, twice = (gallery.identify([fingers[2][1]] * times).candidates[0] for times in (1, 2))
+    assert (len(twice.pairs), twice.agree) == (1, 1) and twice.score < once.score
 
 
 @pytest.mark.parametrize(
@@ -128,6 +129,6 @@ def test_the_quantiser_agrees_with_brute_force(count):
     rng = np.random.default_rng(count)
     centroids, codes = (rng.integers(256, size=(n, 32), dtype=np.uint8) for n in (1234, 70))
     apart = np.bitwise_count(codes[:, None] ^ centroids).sum(2)
-    lists, distances = Quantiser(centroids).nearest(codes, count)
+    lists, distances = Quantiser(centroids, 4).nearest(codes, count)
     assert (lists == np.argsort(apart, kind="stable")[:, :count]).all()
     assert (distances == np.sort(apart)[:, :count]).all()

@@ -3,11 +3,11 @@ import pytest
 
 pytest.importorskip("torch", reason="needs the train extra: make install-all")
 
-from ridgeline.calibration import Calibration
 from ridgeline.evaluation.impostors import Impostors
 from ridgeline.extraction import field
 from ridgeline.extraction.contrast import normalise
-from ridgeline.networks import Network
+from ridgeline.model.calibration import Calibration
+from ridgeline.runtime.networks import Network
 from ridgeline.training.calibrate import fit_calibration
 from ridgeline.training.ridge_network import fit_ridge_network
 
@@ -25,8 +25,8 @@ def test_a_calibration_gives_each_kind_of_pair_the_same_error_rate():
     assert 65 < calibration.score(9 * np.log(10), np.zeros(1)) < 90  # One in a billion is put at no rarer than that.
 
 
-def test_a_few_steps_teach_the_ridge_network_where_ridges_are(fingers, pipeline, tmp_path):
+def test_a_few_steps_teach_the_ridge_network_where_ridges_are(fingers, loaded, tmp_path):
     fit_ridge_network([fingers[0][0], fingers[1][0]], 50, 0, tmp_path / "ridges.onnx")
-    reading = pipeline.reader(fingers[2][0])
+    reading = loaded.extractor.reader(fingers[2][0])
     learned = field.read_maps(Network(tmp_path / "ridges.onnx")(normalise(reading.image)[0][None, None])[0])
     assert np.corrcoef(learned.ridges.ravel(), reading.field.ridges.ravel())[0, 1] > 0.4

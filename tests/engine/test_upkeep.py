@@ -1,5 +1,5 @@
 import threading
-import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import settings
@@ -10,6 +10,7 @@ from ridgeline import Gallery
 from ridgeline.gallery import copying, merging, segment_writer
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.snapshot import GalleryView
+from ridgeline.model.loaded import load_model
 from ridgeline.search import router
 
 
@@ -17,7 +18,7 @@ def stored_bytes(path, subject):
     with GalleryView(GalleryFolder(path)).latest() as snapshot:
         [stored] = snapshot.prints_of([subject])[subject]
         template = stored.template()
-        return stored.image(), template.stored, snapshot.pipeline.bits(template)[0].tobytes()
+        return stored.image(), template.stored, load_model(snapshot.model).quantiser.bits(template)[0].tobytes()
 
 
 def answers(gallery, fingers):
@@ -61,7 +62,7 @@ def test_no_segment_grows_past_the_limit(unmerged, labelled, fingers, tmp_path, 
     gallery = unmerged(tmp_path / "gallery", labelled / "enrol.csv", 5)
     before = answers(gallery, fingers)
     gallery.compact()
-    assert sorted(each.rows for each in GalleryFolder(tmp_path / "gallery").manifest().segments) == [10, 20, 20]
+    assert sorted(each.rows for each in GalleryFolder(tmp_path / "gallery").catalogue().segments) == [10, 20, 20]
     assert answers(gallery, fingers) == before
     assert gallery.images("018") == [(labelled / "018_1.png").read_bytes()]
 
@@ -76,19 +77,17 @@ def test_single_enrolments_are_merged_and_rewrite_no_large_segment(copied, finge
     assert len(list((copied / "segments").iterdir())) == gallery.info().segments
 
 
-def test_files_outlive_their_readers_and_compact_waits_for_them(copied, labelled, on_disk):
+def test_files_outlive_their_readers_and_compact_waits_for_them(copied, labelled, on_disk, eventually):
     image = (labelled / "004_1.png").read_bytes()
-    with GalleryView(GalleryFolder(copied)).latest() as snapshot:
+    with ThreadPoolExecutor(1) as threads, GalleryView(GalleryFolder(copied)).latest() as snapshot:
         Gallery(copied).delete("004")
-        entries = GalleryFolder(copied).manifest().segments
-        compaction = threading.Thread(target=Gallery(copied).compact)
-        compaction.start()
-        while GalleryFolder(copied).manifest().segments == entries:
-            time.sleep(0.01)
-        compaction.join(0.3)
-        assert compaction.is_alive()
+        entries = GalleryFolder(copied).catalogue().segments
+        compaction = threads.submit(Gallery(copied).compact)
+        eventually(lambda: compaction.done() or GalleryFolder(copied).catalogue().segments != entries)
+        with pytest.raises(TimeoutError):
+            compaction.result(0.3)
         assert snapshot.prints_of(["004"])["004"][0].image() == image
-    compaction.join()
+    assert compaction.result().purged == 1
     assert not on_disk(copied, image)
 
 
@@ -113,21 +112,26 @@ def test_a_search_during_writes_sees_whole_states(copied, labelled, fingers, tmp
     pair = tmp_path / "pair.csv"
     pair.write_text(f"path,subject,finger\n{labelled}/001_2.png,both,2\n{labelled}/002_2.png,both,7\n")
 
-    def write():
-        writer = Gallery(copied)
-        for _ in range(5):
-            writer.ingest(pair)
-            writer.compact()
-            writer.delete("both")
-            writer.compact()
+    seen, searched = [], threading.Semaphore(0)
 
-    (writing := threading.Thread(target=write)).start()
-    seen = set()
-    while writing.is_alive():
-        found = Gallery(copied).identify([fingers[1][0], fingers[2][0]], all_classes=True)
-        assert {"001", "002"} <= {each.subject for each in found.candidates if each.match}
-        seen.add(sum(len(each.pairs) for each in found.candidates if each.subject == "both"))
-    assert seen == {0, 2}
+    def write():
+        """Goes on from each state only when a search that began in it has ended."""
+        writer = Gallery(copied)
+        for step in (lambda: writer.ingest(pair), writer.compact, lambda: writer.delete("both"), writer.compact) * 2:
+            step()
+            while searched.acquire(blocking=False):
+                pass
+            assert searched.acquire(timeout=60) and searched.acquire(timeout=60)
+
+    with ThreadPoolExecutor(1) as threads:
+        writing = threads.submit(write)
+        while not writing.done():
+            found = Gallery(copied).identify([fingers[1][0], fingers[2][0]])
+            assert {"001", "002"} <= {each.subject for each in found.candidates if each.match}
+            seen.append(sum(len(each.pairs) for each in found.candidates if each.subject == "both"))
+            searched.release()
+    writing.result()
+    assert set(seen) == {0, 2}
 
 
 def test_a_gallery_behaves_like_a_dictionary(labelled, on_disk, tmp_path_factory, monkeypatch):

@@ -2,7 +2,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -64,20 +63,6 @@ def serving():
                 yield client
 
     return serve
-
-
-@pytest.fixture(scope="session")
-def eventually():
-    def wait(condition, seconds=60):
-        deadline = time.monotonic() + seconds
-        while True:
-            with suppress(FileNotFoundError):
-                if found := condition():
-                    return found
-            assert time.monotonic() < deadline
-            time.sleep(0.05)
-
-    return wait
 
 
 @pytest.fixture(scope="session")

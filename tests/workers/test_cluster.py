@@ -15,10 +15,11 @@ import yaml
 from ridgeline import Gallery
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.inputs.images import encode
+from ridgeline.runtime.parallel import Runner
 from ridgeline.search import effort
 from ridgeline_bench import filler
-from ridgeline_schemas.manifest import SegmentEntry
-from ridgeline_workers.shards.placement import place
+from ridgeline_schemas.catalogue import SegmentEntry
+from ridgeline_workers.index_servers.placement import place
 
 SERVICES = yaml.safe_load((Path(__file__).parents[2] / "deploy" / "compose.yaml").read_bytes())["services"]
 NAMESPACES = bool(os.environ.get("RIDGELINE_NAMESPACES"))
@@ -80,7 +81,7 @@ def test_shards_answer_as_one_process_does_even_while_nodes_die(
 ):
     monkeypatch.setattr(filler, "DONORS", 60)
     GalleryFolder(tmp_path / "gallery").create(None)
-    sum(filler.fill(GalleryFolder(tmp_path / "gallery"), effort.CODES[0][0], 0))  # so that scans have a budget
+    filler.fill(GalleryFolder(tmp_path / "gallery"), effort.CODES[0][0], Runner())  # so that scans have a budget
     gallery = unmerged(tmp_path / "gallery", labelled / "enrol.csv", 8)
     images = [encode(image) for _, image in fingers[44:56]]
     found = [gallery.identify(image) for image in images]

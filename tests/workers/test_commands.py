@@ -5,7 +5,7 @@ import sys
 import pytest
 from PIL import Image
 
-from ridgeline import drawing
+from ridgeline.operations import drawing
 
 
 def test_ray_ingests_shards_into_the_gallery_that_one_process_makes(command, labelled, gallery_path):

@@ -13,10 +13,10 @@ import psutil
 import pytest
 from PIL import Image
 
-from ridgeline import processors
-from ridgeline.gallery.index import ClassIndex
+from ridgeline.index.class_index import ClassIndex
 from ridgeline.inputs import decoders
-from ridgeline_workers.cli import output
+from ridgeline.runtime import processors
+from ridgeline_workers.cli import runner
 
 
 def python(code, **environment):
@@ -93,8 +93,8 @@ def test_a_cpu_quota_limits_the_workers(groups, files, expected, tmp_path, monke
 
 def test_progress_in_a_file_is_whole_lines(monkeypatch):
     monkeypatch.setattr(sys, "stderr", log := io.StringIO())
-    monkeypatch.setattr(output, "LINE_SECONDS", 0)
-    with output.progress(2, "working") as advance:
+    monkeypatch.setattr(runner, "LINE_SECONDS", 0)
+    with runner.CommandRunner().progress(2, "working") as advance:
         time.sleep(1.1)
         advance(1)
     assert log.getvalue().startswith("working:  50%") and log.getvalue().endswith("\n") and "\r" not in log.getvalue()
@@ -123,7 +123,7 @@ def test_faiss_scans_on_one_thread_whichever_thread_calls_and_keeps_the_callers_
 def test_a_busy_child_ends_with_its_killed_parent(eventually):
     code = """
 import os, time
-from ridgeline.children import Children
+from ridgeline.runtime.children import Children
 children = Children("a child")
 print(children.call(os.getpid), flush=True)
 children.call(time.sleep, 100)

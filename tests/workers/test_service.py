@@ -18,7 +18,7 @@ from PIL import Image
 from ridgeline import Gallery
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.inputs.images import encode
-from ridgeline.logs import Logs
+from ridgeline.logs.reading import Logs
 from ridgeline_workers.service.gate import Queue
 
 SEARCH_ONLY = {"Authorization": "Bearer search-token"}
@@ -188,6 +188,24 @@ def test_a_large_upload_is_refused_whether_or_not_it_says_its_length(client):
     assert [client.send(request).status_code, client.post("/v1/identify", **chunks).status_code] == [413, 413]
 
 
+def test_a_large_upload_never_reaches_a_temporary_file(serving, copied, tmp_path, eventually):
+    """Starlette would spool it past 1 MB, to a file that has no name."""
+    with serving("serve", copied, "--workers", 1) as client, ThreadPoolExecutor(1) as threads:
+        for each in (workers := client.server.descendants()):
+            each.suspend()
+        waiting = threads.submit(client.post, "/v1/identify", files={"image": bytes(5_000_000)})
+        eventually(lambda: "ridgeline_requests_admitted 1.0" in client.get("/metrics").text)
+        time.sleep(0.3)
+        held = [
+            str(path.resolve())
+            for path in Path(f"/proc/{client.server.process.pid}/fd").iterdir()
+            if int(path.name) > 2
+        ]
+        for each in workers:
+            each.resume()
+        assert waiting.result().status_code == 422 and not any("(deleted)" in path for path in held)
+
+
 def test_a_full_queue_turns_requests_away_and_health_still_answers(client, upload, eventually):
     workers = client.server.descendants()
     for each in workers:
@@ -265,7 +283,7 @@ def test_by_default_it_makes_a_token_and_an_enrolment_survives_a_kill(serving, u
     assert Gallery(tmp_path / "new").identify(labelled / "001_2.png").subject == "a"
 
 
-def test_it_speaks_tls_and_stops_cleanly(serving, copied, tmp_path, upload):
+def test_it_speaks_tls_and_stops_cleanly(serving, copied, tmp_path, upload, eventually):
     if not shutil.which("openssl"):
         pytest.skip("needs openssl")
     files = ("-keyout", key := tmp_path / "key.pem", "-out", certificate := tmp_path / "certificate.pem")
@@ -279,7 +297,8 @@ def test_it_speaks_tls_and_stops_cleanly(serving, copied, tmp_path, upload):
         children = client.server.descendants()
         client.close()
         client.server.process.send_signal(signal.SIGTERM)
-        assert client.server.process.wait(30) == 0 and not any(each.is_running() for each in children[:1])
+        assert client.server.process.wait(30) == 0 and len(children) >= 3
+        eventually(lambda: not any(each.is_running() and each.status() != "zombie" for each in children))
     assert Logs(copied / "logs").query("SELECT best_subject FROM searches") == [{"best_subject": "001"}]
 
 

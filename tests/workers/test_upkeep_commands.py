@@ -73,7 +73,7 @@ def test_an_ingest_outlives_a_worker_and_is_finished_after_its_driver_dies(runni
     line = ("ingest", folder.path, tmp_path, "--segment-rows", 10)
 
     def enrolled():
-        return folder.manifest().prints if folder.exists() else 0
+        return folder.catalogue().prints if folder.exists() else 0
 
     with running(*line, "--workers", 2) as driver:
         eventually(enrolled)

@@ -6,14 +6,14 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from ridgeline import offline
-from ridgeline.children import Children
 from ridgeline.errors import WorkerError
-from ridgeline.processors import available_processors
+from ridgeline.runtime import offline
+from ridgeline.runtime.children import Children
+from ridgeline.runtime.parallel import Pool
+from ridgeline.runtime.processors import available_processors
 from ridgeline_workers import node
 
 Share = TypeVar("Share")
@@ -25,49 +25,36 @@ WORTH_RAY = 3000  # Ray takes seconds to start, which a smaller job would notice
 ATTEMPTS = 4  # at a share whose worker dies, as Ray makes
 
 
-@dataclass(frozen=True)
-class Workers:
-    """`map` gives results in the order of the shares, and has only a few shares under way at a time."""
-
-    count: int = 0
-    map: Callable[..., Iterator[Any]] = map
-
-    def share_size(self, items: int, most: int) -> int:
-        """At most `most`, and such that the workers get equally many shares and finish together."""
-        lanes, items = max(self.count, 1), max(items, 1)
-        return -(-items // (lanes * -(-items // (lanes * most))))
-
-
 @contextmanager
-def workers(asked: int | None, prints: int, address: str | None = None) -> Iterator[Workers]:
+def workers(asked: int | None, prints: int, address: str | None = None) -> Iterator[Pool]:
     """Those of the cluster at `address`; or a private Ray's, if asked for or worth starting; or plain processes."""
     if address:
         with joined(address) as ray:
             if not (cpus := int(ray.cluster_resources().get("CPU", 0))):
                 raise WorkerError(f"the Ray cluster at {address} has no node with CPUs")
-            yield Workers(asked or cpus, partial(_on_ray, ray, asked or cpus))
+            yield Pool(asked or cpus, partial(_on_ray, ray, asked or cpus))
     elif asked or (asked is None and prints >= WORTH_RAY and available_processors() > 1):
         count = asked or available_processors()
         with offline.private_home() as home:
             own = {"num_cpus": count, "object_store_memory": node.OBJECT_STORE_BYTES, "_temp_dir": str(home)}
             with _connected(**offline.RAY_OPTIONS, **own) as ray:
-                yield Workers(count, partial(_on_ray, ray, count))
+                yield Pool(count, partial(_on_ray, ray, count))
     else:
         with processes(asked, prints) as pool:
             yield pool
 
 
 @contextmanager
-def processes(asked: int | None, prints: int) -> Iterator[Workers]:
+def processes(asked: int | None, prints: int) -> Iterator[Pool]:
     """Child processes, or this one if there would be only one."""
     count = min(available_processors(), prints // PRINTS_A_PROCESS) if asked is None else asked
     if count < 2:
-        yield Workers()
+        yield Pool()
         return
     threads = ThreadPoolExecutor(count)
     with closing(Children("a worker process")) as children:
         try:
-            yield Workers(count, partial(_on_children, children, threads, count))
+            yield Pool(count, partial(_on_children, children, threads, count))
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
 

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ridgeline import offline
 from ridgeline.errors import RidgelineError, WorkerError
+from ridgeline.runtime import offline
 
 OBJECT_STORE_BYTES = 100 << 20  # Only file names, counts and hits pass through it.
 HEAD_SECONDS = 120  # to wait for a head that is still starting

@@ -8,9 +8,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from ridgeline.model import Model
+from ridgeline.model.files import Model
 from ridgeline_workers.cli import options, output
 from ridgeline_workers.cli.models import prepare_training
+from ridgeline_workers.cli.runner import CommandRunner
 
 Data = Annotated[
     Path, Argument(metavar="DATA", exists=True, file_okay=False, help="The folder that holds the public sets.")
@@ -118,5 +119,5 @@ def fit(
 
 def _show(rows: Iterable[dict[str, Any]], as_json: bool) -> None:
     with redirect_stdout(sys.stderr):  # Libraries print as they work.
-        measured = list(output.track(rows, None, "rows measured"))
+        measured = list(CommandRunner().track(rows, None, "rows measured"))
     output.records(measured, as_json)

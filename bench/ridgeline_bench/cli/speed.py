@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from ridgeline.errors import RidgelineError
-from ridgeline.inputs.values import without_secrets
+from ridgeline.prints.values import without_secrets
 from ridgeline_bench.cli.quality import Data
 from ridgeline_schemas.requests import Effort
 from ridgeline_workers.cli import options, output
+from ridgeline_workers.cli.runner import CommandRunner
 
 if TYPE_CHECKING:
     from ridgeline.inputs.prints import PrintInput
@@ -118,11 +119,9 @@ def fill(
     """Pad a gallery with made-up templates. They are for timing, and raise the threshold as real prints would."""
     from ridgeline_bench import filler
 
-    folder = options.folder(gallery)
+    folder = options.open_gallery(gallery).folder
     folder.create(None)
-    with output.progress(prints, "filling") as advance:
-        for done in filler.fill(folder, prints, workers):
-            advance(done)
+    filler.fill(folder, prints, CommandRunner(workers))
     output.record(vars(folder.info()), as_json)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from ridgeline.errors import UnusableError
 from ridgeline.evaluation.protocol import sample_pairs
 from ridgeline.generator.population import generate
-from ridgeline.pipeline import Pipeline
+from ridgeline.model.loaded import LoadedModel
 
 STRANGERS_SEED = 1_000_003  # added to a seed, to keep these prints apart from those that users generate
 
@@ -23,12 +23,12 @@ class Impostors:
         return Impostors(self.prints[rows], self.raw[rows], self.conditions[rows])
 
 
-def compare_strangers(pipeline: Pipeline, prints: Sequence[tuple[np.ndarray, str]], most: int = 200_000) -> Impostors:
+def compare_strangers(loaded: LoadedModel, prints: Sequence[tuple[np.ndarray, str]], most: int = 200_000) -> Impostors:
     """`prints` are (image at 500 dpi, finger). Of too many pairs, a seeded sample is taken."""
     templates = {}
     for number, (image, _) in enumerate(prints):
         try:
-            templates[number] = pipeline.template(pipeline.reader(image))
+            templates[number] = loaded.extractor.template(loaded.extractor.reader(image))
         except UnusableError:
             continue
     numbers = np.arange(len(prints))
@@ -37,7 +37,7 @@ def compare_strangers(pipeline: Pipeline, prints: Sequence[tuple[np.ndarray, str
         for i, j in sample_pairs(numbers, numbers, 2 * most).tolist()
         if i < j and i in templates and j in templates and prints[i][1] != prints[j][1]
     ]
-    compared = [pipeline.matcher.compare(templates[i], templates[j])[:2] for i, j in pairs]
+    compared = [loaded.extractor.matcher.compare(templates[i], templates[j])[:2] for i, j in pairs]
     return Impostors(
         np.array(pairs), np.array([each[0] for each in compared]), np.array([each[1] for each in compared])
     )

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ridgeline.logs import Logs, Row
+from ridgeline.logs.reading import Logs
+from ridgeline.logs.writing import Row
 from ridgeline_schemas.logs import STAGES
 from ridgeline_schemas.patterns import FIVE_CLASSES, FOUR_CLASSES, Pattern
 

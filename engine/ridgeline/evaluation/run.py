@@ -12,18 +12,19 @@ import numpy as np
 
 from ridgeline.errors import RidgelineError
 from ridgeline.evaluation.protocol import Protocol
-from ridgeline.gallery.commits import Prepared, commit
+from ridgeline.gallery.commits import PreparedSegment, commit
 from ridgeline.gallery.draft import Draft, print_id
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.snapshot import GalleryView, Snapshot
 from ridgeline.inputs.prints import PrintInput
 from ridgeline.inputs.sources import Sources
-from ridgeline.logs import Row, RunLog, search_row
-from ridgeline.model import Model
-from ridgeline.pipeline import Features, Pipeline, pipeline_for
+from ridgeline.logs.writing import Row, RunLog, search_row
+from ridgeline.model.files import Model
+from ridgeline.model.loaded import LoadedModel, load_model
+from ridgeline.prints.features import Features
+from ridgeline.runtime.parallel import Pool, Runner, slices
+from ridgeline.runtime.timing import Stopwatch
 from ridgeline.search.router import identify
-from ridgeline.spreading import Spread, slices
-from ridgeline.timing import Stopwatch
 from ridgeline_schemas.requests import SearchOptions
 from ridgeline_schemas.results import Rejection
 
@@ -31,38 +32,37 @@ REFUSED = -1.0
 RANKS = 20
 PRINTS_A_SHARE, PAIRS_A_SHARE = 25, 5000
 
-Track = Callable[[Iterable[Any], int, str], Iterable[Any]]
-"""Wraps a long loop, given its length and name, to show progress."""
-
-
-def untracked(items: Iterable[Any], total: int, name: str) -> Iterable[Any]:
-    return items
-
 
 @dataclass(frozen=True)
-class Examined:
+class TimedPrint:
     given: PrintInput  # without its image
     found: Features | Rejection
     stopwatch: Stopwatch
 
 
-def examine_all(model: Model, sources: Sources) -> list[Examined]:
-    """One by one, as a search would, and with finger positions hidden."""
+def extract_timed(model: Model, sources: Sources) -> list[TimedPrint]:
+    """Extract prints one by one, as a search would, and with their positions hidden."""
     examined = []
     for given in sources:
         stopwatch = Stopwatch()
-        found = pipeline_for(model).extract(replace(given, finger=0), stopwatch)
-        examined.append(Examined(replace(given, image=b""), found, stopwatch))
+        found = load_model(model).extractor.extract(replace(given, finger=0), stopwatch)
+        examined.append(TimedPrint(replace(given, image=b""), found, stopwatch))
     return examined
 
 
-def evaluate(
-    sources: Sources, model: Model, options: SearchOptions, log: RunLog, track: Track = untracked, spread: Spread = map
+def evaluate(sources: Sources, model: Model, options: SearchOptions, log: RunLog, runner: Runner) -> list[Rejection]:
+    """Extract, compare and search a labelled set, and log the raw results. Returns the prints that were refused."""
+    with runner.pool(2 * len(sources)) as pool:
+        return _evaluate(sources, model, options, log, runner, pool)
+
+
+def _evaluate(
+    sources: Sources, model: Model, options: SearchOptions, log: RunLog, runner: Runner, pool: Pool
 ) -> list[Rejection]:
     def gathered(name: str, total: int, work: Callable[[Any], list], shares: Iterable[object]) -> list:
-        return list(track(chain.from_iterable(spread(work, shares)), total, name))
+        return list(runner.track(chain.from_iterable(pool.map(work, shares)), total, name))
 
-    prints = gathered("extracting", len(sources), partial(examine_all, model), sources.read_in_shares(PRINTS_A_SHARE))
+    prints = gathered("extracting", len(sources), partial(extract_timed, model), sources.read_in_shares(PRINTS_A_SHARE))
     protocol = Protocol.of([each.given.finger_name for each in prints], [each.given.impression for each in prints])
     if not len(protocol.probes) and not any(each.given.pattern for each in prints):
         raise RidgelineError(
@@ -89,37 +89,37 @@ def evaluate(
     return rejections
 
 
-def _enrol_by_finger(folder: GalleryFolder, model: Model, prints: Sequence[Examined]) -> GalleryView:
+def _enrol_by_finger(folder: GalleryFolder, model: Model, prints: Sequence[TimedPrint]) -> GalleryView:
     """A gallery, without images, in which each finger is a subject of its own."""
     folder.create(model)
     view = GalleryView(folder)
     with folder.workspace() as workspace:
-        draft = Draft(workspace, pipeline_for(model))
+        draft = Draft(workspace, load_model(model).quantiser)
         for each in prints:
             if isinstance(each.found, Features):
                 name = each.given.finger_name
                 draft.add(print_id(name, 0, each.found.template.stored), name, each.found, None)
-        commit(view, Prepared(draft.finish(), model.digest))
+        commit(view, PreparedSegment(draft.finish(), model.digest))
     return view
 
 
-def score_pair(pipeline: Pipeline, first: Features | Rejection, second: Features | Rejection) -> float:
+def score_pair(loaded: LoadedModel, first: Features | Rejection, second: Features | Rejection) -> float:
     if isinstance(first, Features) and isinstance(second, Features):
-        return pipeline.score(first.template, second.template)
+        return loaded.scorer.score(first.template, second.template)
     return REFUSED
 
 
 def _score_pairs(model: Model, share: tuple[np.ndarray, dict[int, Features | Rejection]]) -> list[float]:
-    pipeline, (pairs, prints) = pipeline_for(model), share
-    return [score_pair(pipeline, prints[i], prints[j]) for i, j in pairs.tolist()]
+    loaded, (pairs, prints) = load_model(model), share
+    return [score_pair(loaded, prints[i], prints[j]) for i, j in pairs.tolist()]
 
 
-def _search_all(view: GalleryView, options: SearchOptions, probes: list[Examined]) -> list[Row]:
+def _search_all(view: GalleryView, options: SearchOptions, probes: list[TimedPrint]) -> list[Row]:
     with view.latest() as snapshot:
         return [_search(snapshot, probe, options) for probe in probes]
 
 
-def _print_row(number: int, each: Examined) -> Row:
+def _print_row(number: int, each: TimedPrint) -> Row:
     row = {
         "print": number,
         "source": each.given.source,
@@ -131,7 +131,7 @@ def _print_row(number: int, each: Examined) -> Row:
     )
 
 
-def _search(snapshot: Snapshot, probe: Examined, options: SearchOptions) -> Row:
+def _search(snapshot: Snapshot, probe: TimedPrint, options: SearchOptions) -> Row:
     """The best score of any other finger shows what a stranger would score."""
     finger, options = probe.given.finger_name, replace(options, top=RANKS)
     found = identify(snapshot, probe.given.source, [probe.found], options, probe.stopwatch)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ridgeline.geometry import blur, shrink, stretch
+from ridgeline.prints.geometry import blur, shrink, stretch
 
 BLOCK = 16
 """The ridge network takes images whose sides are multiples of this."""

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ridgeline.geometry import cells_under, stretch
-from ridgeline.kernels import kernel
+from ridgeline.prints.geometry import cells_under, stretch
+from ridgeline.runtime.kernels import kernel
 
 CELL = 4
 RIDGE_STEP = 2

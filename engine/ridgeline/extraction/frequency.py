@@ -3,19 +3,23 @@
 import cv2
 import numpy as np
 
-from ridgeline import fourier
 from ridgeline.extraction.field import RIDGE_STEP
-from ridgeline.geometry import blur
-from ridgeline.kernels import kernel
+from ridgeline.prints.geometry import blur
+from ridgeline.runtime import fourier
+from ridgeline.runtime.kernels import kernel
 
 STEP = 16
 TYPICAL_PERIOD = 9.3  # pixels from ridge to ridge
 TYPICAL = 1 / TYPICAL_PERIOD
+PERIODS = (4.5, 20)  # pixels; what is finer or wider is not ridges
+PRIOR_WEIGHT = 500  # of TYPICAL, in a tile's squared power: far less than clear ridges have, and more than blank paper
+SMOOTHING = 0.7  # tiles, so that a minutia or a crease does not upset its own
+TILE = 32  # pixels
 
-_SIDE, _HOP = 32 // RIDGE_STEP, STEP // RIDGE_STEP
+_SIDE, _HOP = TILE // RIDGE_STEP, STEP // RIDGE_STEP
 _WINDOW = np.outer(*[np.hanning(_SIDE + 2)[1:-1]] * 2).astype(np.float32)
 _RADIUS = np.hypot(np.fft.fftfreq(_SIDE, RIDGE_STEP)[:, None], np.fft.rfftfreq(_SIDE, RIDGE_STEP))
-_BAND = ((_RADIUS > 1 / 20) & (_RADIUS < 1 / 4.5)) * np.where(np.arange(_RADIUS.shape[1]) == 0, 0.5, 1)
+_BAND = ((1 / PERIODS[1] < _RADIUS) & (1 / PERIODS[0] > _RADIUS)) * np.where(np.arange(_RADIUS.shape[1]) == 0, 0.5, 1)
 _MOMENTS = np.stack([_BAND.ravel(), (_BAND * _RADIUS).ravel()]).astype(np.float32)
 
 
@@ -25,7 +29,7 @@ def ridge_frequency(ridges: np.ndarray) -> np.ndarray:
     weight, moment = _moments(fourier.power_spectra(_tiles(padded, _WINDOW)), _MOMENTS).reshape(
         2, len(ridges) // _HOP, -1
     )
-    return (blur(moment, 0.7) + 500 * TYPICAL) / (blur(weight, 0.7) + 500)
+    return (blur(moment, SMOOTHING) + PRIOR_WEIGHT * TYPICAL) / (blur(weight, SMOOTHING) + PRIOR_WEIGHT)
 
 
 @kernel
@@ -42,7 +46,7 @@ def _tiles(padded: np.ndarray, window: np.ndarray) -> np.ndarray:
 
 @kernel
 def _moments(power: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Of the squared power, which stresses the peak."""
+    """Each tile's total and first moment over frequency. They are of the squared power, which stresses the peak."""
     flat, moments = power.reshape(len(power), -1), np.empty((2, len(power)), np.float32)
     for n in range(len(flat)):
         zeroth = first = np.float32(0)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ridgeline import fourier
-from ridgeline.kernels import kernel
+from ridgeline.runtime import fourier
+from ridgeline.runtime.kernels import kernel
 
 BLOCK = 8
 RANKS = BLOCK * BLOCK - 1

@@ -12,8 +12,8 @@ from ridgeline.extraction import field, frequency, residue
 from ridgeline.extraction.contrast import BLOCK, normalise, pad_to_blocks
 from ridgeline.extraction.texture import TextureFinder
 from ridgeline.extraction.waves import wave_map
-from ridgeline.geometry import DPI, shrink
-from ridgeline.networks import Network
+from ridgeline.prints.geometry import DPI, shrink
+from ridgeline.runtime.networks import Network
 
 MOST_MINUTIAE = 120
 LEAST_AREA = 12  # mm²

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from ridgeline.extraction.field import RIDGE_STEP
-from ridgeline.geometry import DPI, shrink
+from ridgeline.prints.geometry import DPI, shrink
 
 LEAST_DEPTH = 0.045  # The faintest real prints have 0.065, and a 4% trace of a dark print has up to 0.037.
 TILE = 16  # pixels

@@ -8,17 +8,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ridgeline import fourier
 from ridgeline.errors import UnusableError
 from ridgeline.extraction.frequency import TYPICAL_PERIOD
 from ridgeline.extraction.reader import Reading, RidgeReader
-from ridgeline.geometry import DPI
 from ridgeline.inputs.images import Decoded
 from ridgeline.inputs.prints import PrintInput
+from ridgeline.prints.geometry import DPI
+from ridgeline.runtime import fourier
 
 LEAST_SIDE, MOST_SIDE = 48, 4000  # pixels at 500 dpi
 EDITORS_DPI = 360  # Image editors write up to this whatever the image is, so such a header needs the ridges' support.
@@ -41,8 +42,7 @@ _RADIUS = np.hypot(np.fft.fftfreq(_TILE)[:, None], np.fft.rfftfreq(_TILE)).ravel
 _BAND = np.flatnonzero((_RADIUS > 1 / 30) & (_RADIUS < 1 / 3))
 
 
-@dataclass(frozen=True)
-class Resolution:
+class Resolution(NamedTuple):
     dpi: float
     origin: str  # "stated", "container", "header" or "ridges"
 
@@ -85,6 +85,7 @@ class ScaledReading:
 
     @property
     def is_plainly_right(self) -> bool:
+        """Whether it shows enough ridges, of about the typical width."""
         near_typical = abs(np.log(self.reading.period / TYPICAL_PERIOD)) < 2 * CLOSE_ENOUGH
         return near_typical and self.reading.clear_area >= CONVINCING_AREA
 
@@ -111,7 +112,7 @@ def read_to_scale(reader: RidgeReader, image: Decoded, given: PrintInput) -> lis
     steps = COARSER if wide else () if claimed.reading.usable else COARSER + FINER
     starts = filter(None, (read_at(resolution.dpi * step) for step in steps))
     fitted = _fit_to_ridges(read_at, max((claimed, *starts), key=lambda each: each.ridge_pixels))
-    if fitted.reading.clear_area < CONVINCING_AREA or fitted.ridge_pixels < AS_LEGIBLE * claimed.ridge_pixels:
+    if not fitted.is_plainly_right or fitted.ridge_pixels < AS_LEGIBLE * claimed.ridge_pixels:
         return [claimed]
     if claimed.reading.usable and fitted.has_period_within(USUAL_PERIODS, resolution.dpi):
         return [claimed]

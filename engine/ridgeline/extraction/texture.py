@@ -5,15 +5,16 @@ finds such lines in the wave map. It needs nothing else, so it also works on tem
 comes with the release, not with a gallery's model.
 """
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 
 from ridgeline.extraction import waves
 from ridgeline.extraction.frequency import TYPICAL_PERIOD
-from ridgeline.geometry import DPI, stretch
-from ridgeline.kernels import kernel
-from ridgeline.model import BUILT_IN
-from ridgeline.networks import Network
+from ridgeline.prints.geometry import DPI, stretch
+from ridgeline.runtime.kernels import kernel
+from ridgeline.runtime.networks import Network
 
 NETWORK = "texture.onnx"
 PLANES = 5
@@ -31,8 +32,8 @@ _CELL_AREA = (waves.STEP * 25.4 / DPI) ** 2  # mm²
 
 
 class TextureFinder:
-    def __init__(self) -> None:
-        self._network = Network(BUILT_IN / NETWORK)
+    def __init__(self, network: Path) -> None:
+        self._network = Network(network)
 
     def __call__(self, wave_map: np.ndarray) -> np.ndarray | None:
         """Which cells of a wave map are background, or None if it has none."""

@@ -5,8 +5,8 @@ import numpy as np
 from ridgeline.extraction import frequency
 from ridgeline.extraction.field import CELL, RIDGE_STEP, RidgeField
 from ridgeline.extraction.ordinal import BLOCK, ordinal_dct
-from ridgeline.geometry import as_planes, stretch
-from ridgeline.kernels import kernel
+from ridgeline.prints.geometry import as_planes, stretch
+from ridgeline.runtime.kernels import kernel
 
 BLOCKS_ACROSS = 6
 PATCH_STEP = 2.4

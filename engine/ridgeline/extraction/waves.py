@@ -11,8 +11,8 @@ import numpy as np
 
 from ridgeline.extraction.field import CELL, RIDGE_STEP, RidgeField
 from ridgeline.extraction.frequency import TYPICAL_PERIOD
-from ridgeline.geometry import as_complex, as_planes, cell_centres, shrink, stretch
-from ridgeline.kernels import kernel
+from ridgeline.prints.geometry import as_complex, as_planes, cell_centres, shrink, stretch
+from ridgeline.runtime.kernels import kernel
 
 STEP = 8
 NORMALS, PHASES, STRENGTHS = 64, 16, 8

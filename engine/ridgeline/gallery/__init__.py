@@ -1,1 +1,1 @@
-"""The gallery: immutable segments, named by one manifest."""
+"""The gallery: immutable segments, named by one catalogue."""

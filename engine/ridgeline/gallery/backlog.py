@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ridgeline.gallery.commits import Change, locked
+from ridgeline.gallery.records import StoredPrint
 from ridgeline.gallery.segment import Segment
-from ridgeline.gallery.snapshot import GalleryView, Snapshot, Stored
+from ridgeline.gallery.snapshot import GalleryView, Snapshot
 
 PRINT = np.dtype([("subject_key", "u8"), ("version", "u8")])
 
@@ -21,21 +22,21 @@ def reconcile(first: GalleryView, second: GalleryView) -> np.ndarray:
     with locked(second) as new, first.latest() as old:
         wanted, held = _prints(old), _prints(new)
         if stale := list(find(new, held[~np.isin(held["version"], wanted["version"])])):
-            change = Change(new, (stored.value("subject") for stored, _ in stale))
+            change = Change(new, (stored.subject for stored, _ in stale))
             for stored, _ in stale:
-                del change.held[stored.value("subject")][stored.value("print_id")]
+                del change.held[stored.subject][stored.print_id]
             change.publish()
     return wanted[~np.isin(wanted["version"], held["version"])]
 
 
-def find(snapshot: Snapshot, prints: np.ndarray) -> Iterator[tuple[Stored, int]]:
+def find(snapshot: Snapshot, prints: np.ndarray) -> Iterator[tuple[StoredPrint, int]]:
     """Those of these prints that a snapshot has, each with its version."""
     keys, versions = np.unique(prints["subject_key"]), set(prints["version"].tolist())
     for segment in snapshot.segments:
         rows = np.array(segment.rows_of(keys), int)
         for row, version in zip(rows.tolist(), _versions(segment, rows).tolist(), strict=True):
             if version in versions:
-                yield Stored(segment, row), version
+                yield StoredPrint(segment, row), version
 
 
 def _prints(snapshot: Snapshot) -> np.ndarray:

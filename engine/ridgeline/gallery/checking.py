@@ -1,16 +1,26 @@
 """Verifying every file of a gallery, and rebuilding the indexes that are damaged."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 from ridgeline.errors import GalleryError
-from ridgeline.gallery.files import checksum, flush, replace_file
+from ridgeline.gallery.draft import build_index, rows_by_class
 from ridgeline.gallery.merging import MERGE_LOCK
+from ridgeline.gallery.records import StoredPrint
 from ridgeline.gallery.segment import CHECKSUMS_FILE, RECORDS_FILE, TEMPLATES_FILE, Segment, index_file
-from ridgeline.gallery.snapshot import GalleryView, Snapshot, Stored
-from ridgeline.timing import Advance, unwatched
+from ridgeline.gallery.snapshot import GalleryView, Snapshot
+from ridgeline.model.files import Model
+from ridgeline.prints.values import printable
+from ridgeline.runtime.files import checksum, flush, replace_file
+from ridgeline.runtime.parallel import ReportProgress
 from ridgeline_schemas.patterns import PATTERNS, Pattern
 from ridgeline_schemas.results import CheckReport, Damage
+
+if TYPE_CHECKING:
+    from ridgeline.index.quantiser import Quantiser
+
+LoadQuantiser = Callable[[Model], "Quantiser"]
 
 _INDEXES = {index_file(pattern): pattern for pattern in PATTERNS}
 _REMEDIES = {
@@ -20,50 +30,46 @@ _REMEDIES = {
 }
 
 
-def check(view: GalleryView, advance: Advance = unwatched) -> CheckReport:
-    """`view` must be new, so that everything is read from the disk."""
+def check(view: GalleryView, load: LoadQuantiser, advance: ReportProgress) -> CheckReport:
+    """Verify the files of the latest snapshot. `load` is called only if an index must be rebuilt."""
     damage, files = [], 0
     with view.latest() as snapshot:
         try:
-            view.folder.model(snapshot.manifest)
+            view.folder.model(snapshot.catalogue)
         except GalleryError as error:
-            damage.append(Damage(str(view.folder.models), str(error), False, _REMEDIES["other"]))
+            damage.append(Damage(printable(view.folder.models), printable(str(error)), False, _REMEDIES["other"]))
         for segment in snapshot.segments:
             try:
                 files += len(segment.checksums())
-                damage += _check_segment(snapshot, segment)
+                damage += _check_segment(snapshot, segment, load)
             except GalleryError as error:
-                damage.append(Damage(str(segment.folder), str(error), False, _REMEDIES["other"]))
+                damage.append(Damage(printable(segment.folder), printable(str(error)), False, _REMEDIES["other"]))
             advance(segment.entry.rows)
     return CheckReport(len(snapshot.segments), files, tuple(damage), view.folder.migration.path.exists())
 
 
-def _check_segment(snapshot: Snapshot, segment: Segment) -> Iterator[Damage]:
+def _check_segment(snapshot: Snapshot, segment: Segment, load: LoadQuantiser) -> Iterator[Damage]:
     segment.verify(RECORDS_FILE)
     images = set(segment.column("image_file").drop_null().unique().to_pylist())
     for file in (TEMPLATES_FILE, *sorted(images), *map(index_file, segment.patterns)):
         try:
             segment.verify(file)
         except GalleryError as error:
-            path = str(segment.path(file))
+            path, problem = printable(segment.folder / file), printable(str(error))
             if file in _INDEXES:
-                repaired = _rebuild(snapshot, segment, _INDEXES[file])
-                yield Damage(
-                    path, str(error), repaired, None if repaired else "mend the other damage, then check again"
-                )
+                repaired = _rebuild(snapshot, segment, _INDEXES[file], load)
+                yield Damage(path, problem, repaired, None if repaired else "mend the other damage, then check again")
             else:
                 remedy = _REMEDIES["images" if file in images else file]
-                yield Damage(path, str(error), False, remedy, _subjects_hit(segment, file))
+                yield Damage(path, problem, False, remedy, _subjects_hit(segment, file))
     segment.live  # noqa: B018  # Reading the deletions verifies them.
 
 
-def _rebuild(snapshot: Snapshot, segment: Segment, pattern: Pattern) -> bool:
-    from ridgeline.gallery.draft import build_index, rows_by_class  # A sound gallery needs no model to check.
-
-    records, path = segment.records("filed_under", "finger"), segment.path(index_file(pattern))
+def _rebuild(snapshot: Snapshot, segment: Segment, pattern: Pattern, load: LoadQuantiser) -> bool:
+    records, path = segment.records("filed_under", "finger"), segment.folder / index_file(pattern)
     rows = dict(rows_by_class(records))[pattern]
     try:
-        index = build_index(snapshot.pipeline, records, rows, (Stored(segment, row).template() for row in rows))
+        index = build_index(load(snapshot.model), records, rows, (StoredPrint(segment, row).template() for row in rows))
     except GalleryError:
         return False
     with snapshot.folder.workspace() as workspace, snapshot.folder.lock(MERGE_LOCK):
@@ -71,7 +77,7 @@ def _rebuild(snapshot: Snapshot, segment: Segment, pattern: Pattern) -> bool:
         flush(workspace / path.name)
         (workspace / path.name).replace(path)
         sums = segment.checksums() | {path.name: checksum(path)}
-        replace_file(segment.path(CHECKSUMS_FILE), json.dumps(sums).encode())
+        replace_file(segment.folder / CHECKSUMS_FILE, json.dumps(sums).encode())
     return True
 
 

@@ -12,18 +12,19 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ridgeline.errors import GalleryError
-from ridgeline.gallery.files import flush
+from ridgeline.gallery.records import StoredPrint
 from ridgeline.gallery.segment import Segment
-from ridgeline.gallery.segment_writer import Written
-from ridgeline.gallery.snapshot import GalleryView, Snapshot, Stored
+from ridgeline.gallery.segment_writer import FinishedSegment
+from ridgeline.gallery.snapshot import GalleryView, Snapshot
+from ridgeline.runtime.files import flush
+from ridgeline_schemas.catalogue import SegmentEntry
 from ridgeline_schemas.gallery import DELETIONS
-from ridgeline_schemas.manifest import SegmentEntry
 from ridgeline_schemas.results import Deletion, IngestReport, Rejection, Status
 
 
 @dataclass(frozen=True)
-class Prepared:
-    segment: Written
+class PreparedSegment:
+    segment: FinishedSegment
     model: str  # the digest of the model that made it
     already_enrolled: int = 0
     rejections: tuple[Rejection, ...] = ()
@@ -32,12 +33,12 @@ class Prepared:
 
 @contextmanager
 def locked(view: GalleryView) -> Iterator[Snapshot]:
-    view.folder.manifest()  # No lock file is left in a folder that is not a gallery.
+    view.folder.catalogue()  # No lock file is left in a folder that is not a gallery.
     with view.folder.lock(), view.latest() as snapshot:
         yield snapshot
 
 
-def commit(view: GalleryView, prepared: Prepared) -> IngestReport:
+def commit(view: GalleryView, prepared: PreparedSegment) -> IngestReport:
     """Other writers may have enrolled some of these prints since they were prepared."""
     report = IngestReport(0, prepared.already_enrolled, prepared.rejections)
     if prepared.segment.rows:
@@ -47,23 +48,23 @@ def commit(view: GalleryView, prepared: Prepared) -> IngestReport:
     return report
 
 
-def _admit(view: GalleryView, prepared: Prepared) -> IngestReport:
+def _admit(view: GalleryView, prepared: PreparedSegment) -> IngestReport:
     enrolled, already, rejections = 0, prepared.already_enrolled, list(prepared.rejections)
     new = Segment(prepared.segment.folder.parent, prepared.segment.entry)
     subjects = new.column("subject").to_pylist()
     with locked(view) as snapshot:
-        if snapshot.manifest.model != prepared.model:
+        if snapshot.catalogue.model != prepared.model:
             raise GalleryError(f"{view.folder.path} was moved to another model meanwhile; enrol these prints again")
         change = Change(snapshot, subjects)
         for row, subject in enumerate(subjects):
-            arrival = Stored(new, row)
-            twin = change.held[subject].get(arrival.value("print_id"))
-            if twin and (arrival.value("dpi_from") != "stated" or arrival.value("dpi") == twin.value("dpi")):
+            arrival = StoredPrint(new, row)
+            twin = change.held[subject].get(arrival.print_id)
+            if twin and (arrival.dpi_from != "stated" or arrival.dpi == twin.dpi):
                 already += 1
             elif not twin and (clash := _namesake(arrival, change.held[subject].values())):
                 rejections.append(clash)
             else:
-                change.held[subject][arrival.value("print_id")] = arrival
+                change.held[subject][arrival.print_id] = arrival
                 enrolled += 1
         if enrolled:
             change.publish(new)
@@ -90,34 +91,34 @@ class Change:
     def __init__(self, snapshot: Snapshot, subjects: Iterable[str]) -> None:
         self._snapshot, subjects = snapshot, set(subjects)
         known = snapshot.prints_of(subjects)
-        self.held = {name: {each.value("print_id"): each for each in known[name]} for name in subjects}
+        self.held = {name: {each.print_id: each for each in known[name]} for name in subjects}
         self._prints_before, self._counts_before = self._prints(), self._counts()
 
     def publish(self, new: Segment | None = None) -> None:
-        arrivals = {Stored(new, row) for row in range(new.entry.rows)} if new else set()
+        arrivals = {StoredPrint(new, row) for row in range(new.entry.rows)} if new else set()
         dropped = defaultdict(list)
         for each in (self._prints_before | arrivals) - self._prints():
             dropped[each.segment].append(each.row)
         segments = [*self._snapshot.segments, new] if new else self._snapshot.segments
         entries = tuple(without_rows(each, dropped[each]) for each in segments)
-        folder, manifest = self._snapshot.folder, self._snapshot.manifest
+        folder, catalogue = self._snapshot.folder, self._snapshot.catalogue
         totals = {
-            name: getattr(manifest, name) + count - self._counts_before[name] for name, count in self._counts().items()
+            name: getattr(catalogue, name) + count - self._counts_before[name] for name, count in self._counts().items()
         }
         if new:
             folder.admit(new.folder)
-        folder.publish(replace(manifest, segments=entries, **totals))
+        folder.publish(replace(catalogue, segments=entries, **totals))
 
-    def _prints(self) -> set[Stored]:
+    def _prints(self) -> set[StoredPrint]:
         return {each for prints in self.held.values() for each in prints.values()}
 
     def _counts(self) -> dict[str, int]:
-        fingers = [[each.value("finger") for each in prints.values()] for prints in self.held.values() if prints]
+        fingers = [[each.finger for each in prints.values()] for prints in self.held.values() if prints]
         return {
             "subjects": len(fingers),
             "fingers": sum(len(set(each)) for each in fingers),
             "prints": sum(map(len, fingers)),
-            "filler": sum(each.value("image_row") is None for each in self._prints()),
+            "filler": sum(each.image_row is None for each in self._prints()),
         }
 
 
@@ -131,14 +132,14 @@ def without_rows(segment: Segment, rows: list[int]) -> SegmentEntry:
     return replace(segment.entry, deletions=path.name)
 
 
-def _namesake(arrival: Stored, held: Iterable[Stored]) -> Rejection | None:
+def _namesake(arrival: StoredPrint, held: Iterable[StoredPrint]) -> Rejection | None:
     """Two files that merely share a name, in different folders, are not taken for one person."""
-    folder = arrival.value("named_from")
-    other = folder and next((each for each in held if each.value("named_from") not in (None, folder)), None)
+    folder = arrival.named_from
+    other = folder and next((each for each in held if each.named_from not in (None, folder)), None)
     if not other:
         return None
     reason = (
-        f"a file of the same name in another folder ({other.value('named_from')}) is already enrolled; "
+        f"a file of the same name in another folder ({other.named_from}) is already enrolled; "
         "use a manifest to say whose prints these are"
     )
-    return Rejection(arrival.value("source"), arrival.value("subject"), Status.UNREADABLE, reason)
+    return Rejection(arrival.source, arrival.subject, Status.UNREADABLE, reason)

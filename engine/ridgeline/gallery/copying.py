@@ -6,17 +6,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ridgeline.gallery.index import IndexDraft
 from ridgeline.gallery.segment import Segment
-from ridgeline.gallery.segment_writer import SegmentWriter, Written
-from ridgeline.timing import Advance
+from ridgeline.gallery.segment_writer import FinishedSegment, SegmentWriter
+from ridgeline.index.class_index import IndexDraft
+from ridgeline.runtime.parallel import ReportProgress
 from ridgeline_schemas.gallery import RECORDS
 from ridgeline_schemas.patterns import PATTERNS
 
 FEW_IMAGES = 200  # Smaller files of images are copied together.
 
 
-def copy_live(sources: list[Segment], workspace: Path, advance: Advance) -> Written:
+def copy_live(sources: list[Segment], workspace: Path, advance: ReportProgress) -> FinishedSegment:
     writer, new_rows = SegmentWriter(workspace), []
     for source in sources:
         new_rows.append(np.where(source.live, writer.records.rows + np.cumsum(source.live) - 1, -1))
@@ -49,7 +49,7 @@ def _move_images(source: Segment, writer: SegmentWriter) -> pa.Table:
     counts = np.bincount(file_of[file_of >= 0], minlength=len(names))
     copied = [number for number in range(len(names)) if number in spoilt or counts[number] < FEW_IMAGES]
     for number in set(range(len(names))) - set(copied):
-        writer.link_images(source.path(names[number]), checksums[names[number]])
+        writer.link_images(source.folder / names[number], checksums[names[number]])
     moved = np.isin(file_of, copied) & source.live
     places = [writer.add_image(source.value("print_id", row), source.image(row) or b"") for row in moved.nonzero()[0]]
     for name, values in zip(("image_file", "image_row"), zip(*places, strict=True), strict=False):

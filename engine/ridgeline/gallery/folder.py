@@ -1,4 +1,4 @@
-"""A gallery's folder and its manifest."""
+"""A gallery's folder and its catalogue."""
 
 import json
 import os
@@ -11,16 +11,18 @@ from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from ridgeline.errors import GalleryError, RidgelineError
-from ridgeline.gallery.files import flush, locked_file, replace_file, try_lock
-from ridgeline.model import Model
-from ridgeline_schemas.manifest import FORMAT, Manifest, SegmentEntry
+from ridgeline.model.files import Model
+from ridgeline.runtime.files import flush, locked_file, replace_file, try_lock
+from ridgeline_schemas.catalogue import CATALOGUE_FILE, FORMAT, MODELS_FOLDER, OLDEST_FORMAT, Catalogue
 from ridgeline_schemas.results import GalleryInfo
 
-MANIFEST = "manifest.json"
 COMMIT_LOCK = "commit.lock"
 INCOMING_LOCK = "incoming.lock"  # held only while a workspace is made, or judged abandoned
 WORKSPACE_LOCK = "writer.lock"
+_CATALOGUE = TypeAdapter(Catalogue)
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class GalleryFolder:
 
     @property
     def models(self) -> Path:
-        return self.path / "models"
+        return self.path / MODELS_FOLDER
 
     @property
     def incoming(self) -> Path:
@@ -53,16 +55,16 @@ class GalleryFolder:
         return GalleryFolder(self.path / "migration")
 
     def exists(self) -> bool:
-        return (self.path / MANIFEST).exists() and self.models.is_dir()
+        return (self.path / CATALOGUE_FILE).exists() and self.models.is_dir()
 
     def lock(self, name: str = COMMIT_LOCK, wait: bool = True) -> AbstractContextManager[None]:
         """Unless it is to `wait`, it raises BlockingIOError if another holds it. flock(1) takes the same locks."""
         return locked_file(self.path / name, wait=wait)
 
     @contextmanager
-    def alone(self, lock: str, work: str) -> Iterator[None]:
+    def exclusive(self, lock: str, work: str) -> Iterator[None]:
         """For long work of which one at a time makes sense."""
-        self.manifest()
+        self.catalogue()
         with ExitStack() as stack:
             try:
                 stack.enter_context(self.lock(lock, wait=False))
@@ -71,27 +73,27 @@ class GalleryFolder:
             yield
 
     @contextmanager
-    def reading(self) -> Iterator[Manifest]:
-        """The current manifest. No file that it names is removed until the block ends. This never waits."""
-        path = self.path / MANIFEST
+    def reading(self) -> Iterator[Catalogue]:
+        """The current catalogue. No file that it names is removed until the block ends. This never waits."""
+        path = self.path / CATALOGUE_FILE
         while True:
             try:
                 file = path.open("rb", buffering=0)
             except (FileNotFoundError, NotADirectoryError):
-                raise GalleryError(f"{self.path} is not a gallery: it has no {MANIFEST}") from None
+                raise GalleryError(f"{self.path} is not a gallery: it has no {CATALOGUE_FILE}") from None
             with file:
                 # If a commit came between the opening and the lock, a sweep may have too.
                 if try_lock(file, shared=True) and os.path.samestat(os.fstat(file.fileno()), path.stat()):
-                    yield parse_manifest(path, file.read())
+                    yield parse_catalogue(path, file.read())
                     return
 
-    def manifest(self) -> Manifest:
-        with self.reading() as manifest:
-            return manifest
+    def catalogue(self) -> Catalogue:
+        with self.reading() as catalogue:
+            return catalogue
 
-    def publish(self, manifest: Manifest) -> None:
-        """Replace the manifest atomically. The caller holds the commit lock, and has flushed all that it names."""
-        path, fields = self.path / MANIFEST, asdict(replace(manifest, format=FORMAT))
+    def publish(self, catalogue: Catalogue) -> None:
+        """Replace the catalogue atomically. The caller holds the commit lock, and has flushed all that it names."""
+        path, fields = self.path / CATALOGUE_FILE, asdict(replace(catalogue, format=FORMAT))
         if path.exists():
             self.retired.mkdir(exist_ok=True)
             (self.retired / uuid.uuid4().hex).hardlink_to(path)  # Its readers' locks can be seen there.
@@ -100,7 +102,7 @@ class GalleryFolder:
     @contextmanager
     def workspace(self) -> Iterator[Path]:
         """A folder for a writer's unfinished work. If the writer dies, a later sweep removes it."""
-        self.manifest()
+        self.catalogue()
         path = self.incoming / uuid.uuid4().hex
         with ExitStack() as stack:
             with self.lock(INCOMING_LOCK):
@@ -118,12 +120,12 @@ class GalleryFolder:
         segment.rename(self.segments / segment.name)
         flush(self.segments)
 
-    def model(self, manifest: Manifest) -> Model:
+    def model(self, catalogue: Catalogue) -> Model:
         try:
-            model = Model.find(self.models / manifest.model)
+            model = Model.find(self.models / catalogue.model)
         except RidgelineError as error:
             raise GalleryError(f"the gallery's model is damaged or cannot be used: {error}") from None
-        if not all((model.folder / name).exists() for name in model.files) or model.digest != manifest.model:
+        if not all((model.folder / name).exists() for name in model.files) or model.digest != catalogue.model:
             raise GalleryError(f"{model.folder} is damaged: its files are not those that the gallery was made with")
         return model
 
@@ -132,10 +134,16 @@ class GalleryFolder:
         flush(*copy.iterdir(), copy, copy.parent, self.path)
 
     def info(self) -> GalleryInfo:
-        with self.reading() as manifest:
-            counts = (manifest.subjects, manifest.fingers, manifest.prints, manifest.filler, len(manifest.segments))
-            name = self.model(manifest).spec.name
-            return GalleryInfo(*counts, manifest.format, name, manifest.model, self.migration.path.exists())
+        with self.reading() as catalogue:
+            counts = (
+                catalogue.subjects,
+                catalogue.fingers,
+                catalogue.prints,
+                catalogue.filler,
+                len(catalogue.segments),
+            )
+            name = self.model(catalogue).spec.name
+            return GalleryInfo(*counts, catalogue.format, name, catalogue.model, self.migration.path.exists())
 
     def create(self, model: Model | None) -> None:
         """Make the gallery unless it exists."""
@@ -145,7 +153,7 @@ class GalleryFolder:
 
     def require(self, model: Model | None) -> None:
         """That the gallery can be read and, if a model is given, was made with it."""
-        own = self.manifest().model
+        own = self.catalogue().model
         if model and model.digest != own:
             raise GalleryError(
                 f"{self.path} was made with another model ({self.info().model}); codes of two models cannot be "
@@ -160,26 +168,30 @@ class GalleryFolder:
         if names and COMMIT_LOCK not in names:
             raise GalleryError(f"{self.path} holds other files and is not a gallery; name a new or empty folder")
         with self.lock():
-            if (self.path / MANIFEST).exists():
+            if (self.path / CATALOGUE_FILE).exists():
                 return
             if self.segments.exists() and any(self.segments.iterdir()):
-                raise GalleryError(f"{self.path} has segments but no {MANIFEST}; restore that file from a backup")
+                raise GalleryError(f"{self.path} has segments but no {CATALOGUE_FILE}; restore that file from a backup")
             self.path.chmod(0o700)
             self.keep_model(model)
-            self.publish(Manifest(FORMAT, model.digest))
+            self.publish(Catalogue(FORMAT, model.digest))
 
 
 @lru_cache(8)
-def parse_manifest(path: Path, content: bytes) -> Manifest:
+def parse_catalogue(path: Path, content: bytes) -> Catalogue:
     try:
         stored = json.loads(content)
         if stored["format"] > FORMAT:
             raise GalleryError(
                 f"{path.parent} has format {stored['format']}, from a newer Ridgeline; this one reads up to {FORMAT}"
             )
-        if stored["format"] > 1 and stored.pop("crc32") != _crc(stored):
+        if stored["format"] < OLDEST_FORMAT or any(path.parent.glob("images/*.parquet")):
+            raise GalleryError(
+                f"{path.parent} has files of format 1; run `ridgeline migrate --again` on it with Ridgeline 0.1.0 first"
+            )
+        if stored.pop("crc32") != _crc(stored):
             raise ValueError("its checksum is wrong")
-        return Manifest(**stored | {"segments": tuple(SegmentEntry(**entry) for entry in stored["segments"])})
+        return _CATALOGUE.validate_python(stored)
     except (ValueError, KeyError, TypeError) as error:
         raise GalleryError(f"{path} is damaged: {error}") from None
 

@@ -14,10 +14,10 @@ from ridgeline.gallery.backlog import reconcile
 from ridgeline.gallery.commits import locked, without_rows
 from ridgeline.gallery.copying import copy_live
 from ridgeline.gallery.segment import Segment
-from ridgeline.gallery.segment_writer import Written
+from ridgeline.gallery.segment_writer import FinishedSegment
 from ridgeline.gallery.snapshot import GalleryView
 from ridgeline.gallery.sweep import sweep
-from ridgeline.timing import Advance, unwatched
+from ridgeline.runtime.parallel import ReportProgress, no_progress
 
 MERGE_LOCK = "merge.lock"
 MOST_ROWS = 1_250_000  # A merge holds one class's index in memory, and a purge rewrites the whole segment.
@@ -27,14 +27,14 @@ WORTH_MERGING = 1000  # prints, even in two segments
 READERS_SECONDS = 600
 
 
-def tidy(view: GalleryView, more_to_come: bool = False) -> None:
+def merge_if_due(view: GalleryView, more_to_come: bool = False) -> None:
     """Merge the small segments if it is time to, unless another process is merging."""
     with suppress(BlockingIOError), view.folder.lock(MERGE_LOCK, wait=False):
-        while _merge(view, partial(_due, more_to_come), unwatched):
+        while _merge(view, partial(_due, more_to_come), no_progress):
             sweep(view.folder)
 
 
-def purge(view: GalleryView, advance: Advance = unwatched) -> None:
+def purge(view: GalleryView, advance: ReportProgress = no_progress) -> None:
     """Rewrite the segments that have deleted prints, those of an unfinished migration too."""
     with view.folder.lock(MERGE_LOCK):
         with view.latest() as snapshot:
@@ -48,9 +48,9 @@ def purge(view: GalleryView, advance: Advance = unwatched) -> None:
             sweep(second.folder)
 
 
-def compact(view: GalleryView, advance: Advance = unwatched) -> None:
+def compact(view: GalleryView, advance: ReportProgress = no_progress) -> None:
     """Merge into as few segments as may be, and wait until nothing is left of deleted prints."""
-    view.folder.manifest()
+    view.folder.catalogue()
     with view.folder.lock(MERGE_LOCK):
         while _merge(view, _smallest_that_fit, advance):
             sweep(view.folder)
@@ -87,7 +87,7 @@ def _due(more_to_come: bool, segments: list[Segment]) -> list[Segment]:
     return chosen if due else []
 
 
-def _merge(view: GalleryView, choose: Callable[[list[Segment]], list[Segment]], advance: Advance) -> bool:
+def _merge(view: GalleryView, choose: Callable[[list[Segment]], list[Segment]], advance: ReportProgress) -> bool:
     """The caller holds the merge lock. Returns whether there was anything to merge."""
     with view.latest() as snapshot:
         sources = choose(snapshot.segments)
@@ -98,7 +98,7 @@ def _merge(view: GalleryView, choose: Callable[[list[Segment]], list[Segment]], 
     return True
 
 
-def _swap(view: GalleryView, sources: list[Segment], merged: Written) -> None:
+def _swap(view: GalleryView, sources: list[Segment], merged: FinishedSegment) -> None:
     with locked(view) as snapshot:
         now = {each.entry.name: each for each in snapshot.segments}
         still_live = np.concatenate([now.pop(each.entry.name).live[each.live] for each in sources])
@@ -107,4 +107,4 @@ def _swap(view: GalleryView, sources: list[Segment], merged: Written) -> None:
             deleted_meanwhile = np.flatnonzero(~still_live).tolist()
             entries.append(without_rows(Segment(merged.folder.parent, merged.entry), deleted_meanwhile))
             view.folder.admit(merged.folder)
-        view.folder.publish(replace(snapshot.manifest, segments=tuple(entries)))
+        view.folder.publish(replace(snapshot.catalogue, segments=tuple(entries)))

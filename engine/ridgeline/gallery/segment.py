@@ -14,10 +14,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ridgeline.errors import GalleryError
-from ridgeline.gallery.files import checksum, mapped_checksum
-from ridgeline.gallery.index import ClassIndex
 from ridgeline.gallery.template_file import TemplateFile, read_batches
-from ridgeline_schemas.manifest import SegmentEntry
+from ridgeline.index.class_index import ClassIndex
+from ridgeline.runtime.files import checksum, mapped_checksum
+from ridgeline_schemas.catalogue import SegmentEntry
 from ridgeline_schemas.patterns import PATTERNS, Pattern
 
 RECORDS_FILE = "records.parquet"
@@ -43,7 +43,7 @@ class Segment:
         self._indexes: dict[Pattern, ClassIndex] = {}
 
     def as_of(self, entry: SegmentEntry) -> "Segment":
-        """The same segment under another manifest. What has been read of it is kept."""
+        """The same segment under another catalogue. What has been read of it is kept."""
         if entry == self.entry:
             return self
         later = copy.copy(self)
@@ -151,16 +151,11 @@ class Segment:
         with self._reading(CHECKSUMS_FILE) as path:
             return dict(json.loads(path.read_bytes()))
 
-    def verify(self, file: str, measure: Callable[[Path, str], str] = checksum) -> None:
+    def verify(self, file: str, measure: Callable[[Path], str] = checksum) -> None:
         expected = self.checksums().get(file, "")
         with self._reading(file) as path:
-            if measure(path, expected) != expected:
+            if measure(path) != expected:
                 raise ValueError("its checksum is wrong")
-
-    def path(self, file: str) -> Path:
-        if file == f"{self.entry.name}.parquet":  # Format 1 kept a segment's images outside it.
-            return self.folder.parent.with_name("images") / file
-        return self.folder / file
 
     @cached_property
     def _by_subject(self) -> tuple[np.ndarray, np.ndarray]:
@@ -183,6 +178,6 @@ class Segment:
     @contextmanager
     def _reading(self, file: str) -> Iterator[Path]:
         try:
-            yield self.path(file)
+            yield self.folder / file
         except (OSError, RuntimeError, ValueError, TypeError, LookupError, pa.ArrowException) as error:
-            raise GalleryError(f"{self.path(file)} is missing or damaged: {error}") from None
+            raise GalleryError(f"{self.folder / file} is missing or damaged: {error}") from None

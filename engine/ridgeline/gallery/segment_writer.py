@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ridgeline.gallery import segment
-from ridgeline.gallery.files import checksum, flush
-from ridgeline.gallery.index import IndexDraft
+from ridgeline.index.class_index import IndexDraft
+from ridgeline.runtime.files import checksum, flush
+from ridgeline_schemas.catalogue import SegmentEntry
 from ridgeline_schemas.gallery import IMAGES, RECORDS, TEMPLATES
-from ridgeline_schemas.manifest import SegmentEntry
 from ridgeline_schemas.patterns import Pattern
 
 IMAGES_A_GROUP = 16
@@ -22,7 +22,7 @@ TEMPLATES_A_BATCH = 1000
 
 
 @dataclass(frozen=True)
-class Written:
+class FinishedSegment:
     """A finished segment in a workspace."""
 
     folder: Path
@@ -59,7 +59,7 @@ class SegmentWriter:
     def add_index(self, pattern: Pattern, index: IndexDraft) -> None:
         index.write(self._folder / segment.index_file(pattern))
 
-    def finish(self) -> Written:
+    def finish(self) -> FinishedSegment:
         self.records.close()
         self.templates.close()
         self._close_images()
@@ -67,7 +67,7 @@ class SegmentWriter:
         sums = self._folder / segment.CHECKSUMS_FILE
         sums.write_text(json.dumps(self._linked | {path.name: checksum(path) for path in new}), encoding="utf-8")
         flush(*new, sums, self._folder)
-        return Written(self._folder, self.records.rows)
+        return FinishedSegment(self._folder, self.records.rows)
 
     def _close_images(self) -> None:
         if self._images:

@@ -2,101 +2,53 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
 
-from ridgeline.errors import UnreadableError
 from ridgeline.gallery.folder import GalleryFolder
+from ridgeline.gallery.records import StoredPrint
 from ridgeline.gallery.segment import Segment, subject_key
-from ridgeline.inputs.prints import PrintInput, composed
-from ridgeline.template import Template
-from ridgeline_schemas.manifest import Manifest
-from ridgeline_schemas.patterns import PATTERNS
-
-if TYPE_CHECKING:
-    from ridgeline.pipeline import Pipeline
-
-
-class Stored(NamedTuple):
-    """An enrolled print."""
-
-    segment: Segment
-    row: int
-
-    def value(self, column: str) -> Any:
-        return self.segment.value(column, self.row)
-
-    def template(self) -> Template:
-        return Template.load(self.segment.template(self.row))
-
-    def tie_breaker(self) -> int:
-        return int(self.segment.tie_breakers[self.row])
-
-    def image(self) -> bytes | None:
-        return self.segment.image(self.row)
-
-    def as_given(self) -> PrintInput:
-        """The print as it was enrolled, to extract it again. Raises GalleryError if its image is damaged."""
-        dpi = {self.value("dpi_from"): self.value("dpi")}
-        labels = (self.value("subject"), self.value("finger"), dpi.get("stated"))
-        given = PrintInput(self.value("source"), self.image() or b"", *labels, container_dpi=dpi.get("container"))
-        return given if given.image else replace(given, fault=UnreadableError("filler has no image"))
-
-
-def templates_of(prints: Collection[Stored]) -> Iterator[Template]:
-    """Those that are not in memory are asked of the disk all at once."""
-    rows = defaultdict(list)
-    for stored in prints:
-        rows[stored.segment].append(stored.row)
-    for segment, own in rows.items():
-        segment.fetch_templates(own)
-    return (stored.template() for stored in prints)
+from ridgeline.inputs.prints import composed
+from ridgeline.model.files import Model
+from ridgeline_schemas.catalogue import Catalogue
 
 
 class Snapshot:
-    def __init__(self, folder: GalleryFolder, manifest: Manifest, earlier: "Snapshot | None") -> None:
-        self.folder, self.manifest = folder, manifest
+    def __init__(self, folder: GalleryFolder, catalogue: Catalogue, earlier: "Snapshot | None") -> None:
+        self.folder, self.catalogue = folder, catalogue
         known = {segment.entry.name: segment for segment in earlier.segments} if earlier else {}
         self.segments: list[Segment] = [
             known[entry.name].as_of(entry) if entry.name in known else Segment(folder.segments, entry)
-            for entry in manifest.segments
+            for entry in catalogue.segments
         ]
         # Rows are also numbered through the whole snapshot. The last of these is their count.
-        self.first_rows = [0, *accumulate(entry.rows for entry in manifest.segments)]
-        same_model = earlier and earlier.manifest.model == manifest.model
-        self._pipeline: Pipeline | None = earlier._pipeline if earlier and same_model else None
+        self.first_rows = [0, *accumulate(entry.rows for entry in catalogue.segments)]
+        self._model: Model | None = earlier._model if earlier and earlier.catalogue.model == catalogue.model else None
 
     @property
-    def pipeline(self) -> "Pipeline":
-        if not self._pipeline:
-            from ridgeline.pipeline import pipeline_for  # Deleting and merging do not wait for the model's libraries.
-
-            self._pipeline = pipeline_for(self.folder.model(self.manifest))
-        return self._pipeline
-
-    @cached_property
-    def class_counts(self) -> np.ndarray:
-        return sum((segment.class_counts for segment in self.segments), np.zeros(len(PATTERNS), int))
+    def model(self) -> Model:
+        """The gallery's own copy, which is verified when it is first asked for."""
+        self._model = self._model or self.folder.model(self.catalogue)
+        return self._model
 
     @cached_property
     def list_sizes(self) -> np.ndarray:
         return np.sum([segment.list_sizes for segment in self.segments], 0)
 
-    def print_at(self, row: int) -> Stored:
+    def print_at(self, row: int) -> StoredPrint:
         number = bisect_right(self.first_rows, row) - 1
-        return Stored(self.segments[number], row - self.first_rows[number])
+        return StoredPrint(self.segments[number], row - self.first_rows[number])
 
-    def prints(self) -> Iterator[Stored]:
-        return (Stored(segment, row) for segment in self.segments for row in np.flatnonzero(segment.live).tolist())
+    def prints(self) -> Iterator[StoredPrint]:
+        return (StoredPrint(segment, row) for segment in self.segments for row in np.flatnonzero(segment.live).tolist())
 
-    def prints_of(self, subjects: Iterable[str]) -> dict[str, list[Stored]]:
+    def prints_of(self, subjects: Iterable[str]) -> dict[str, list[StoredPrint]]:
         return self.prints_by_key(np.fromiter(set(map(subject_key, subjects)), np.uint64))
 
     def stored_ids(self, subjects: Iterable[str]) -> dict[str, str]:
@@ -108,11 +60,12 @@ class Snapshot:
         held = self.prints_of(form for some in forms.values() if len(set(some)) > 1 for form in some)
         return {each: next((form for form in some if held[form]), composed(each)) for each, some in forms.items()}
 
-    def prints_by_key(self, keys: np.ndarray) -> dict[str, list[Stored]]:
+    def prints_by_key(self, keys: np.ndarray) -> dict[str, list[StoredPrint]]:
         found = defaultdict(list)
         for segment in self.segments if len(keys) else ():
             for row in segment.rows_of(keys):
-                found[segment.value("subject", row)].append(Stored(segment, row))
+                stored = StoredPrint(segment, row)
+                found[stored.subject].append(stored)
         return found
 
 
@@ -126,10 +79,10 @@ class GalleryView:
     @contextmanager
     def latest(self) -> Iterator[Snapshot]:
         """The snapshot's files stay on disk until the block ends."""
-        with self.folder.reading() as manifest:
+        with self.folder.reading() as catalogue:
             snapshot = self._last
-            if not snapshot or snapshot.manifest != manifest:
-                snapshot = self._last = Snapshot(self.folder, manifest, snapshot)
+            if not snapshot or snapshot.catalogue != catalogue:
+                snapshot = self._last = Snapshot(self.folder, catalogue, snapshot)
             yield snapshot
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -5,23 +5,22 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ridgeline.gallery.files import try_lock
-from ridgeline.gallery.folder import INCOMING_LOCK, MANIFEST, WORKSPACE_LOCK, GalleryFolder, parse_manifest
-from ridgeline_schemas.manifest import Manifest
+from ridgeline.gallery.folder import INCOMING_LOCK, WORKSPACE_LOCK, GalleryFolder, parse_catalogue
+from ridgeline.runtime.files import try_lock
+from ridgeline_schemas.catalogue import CATALOGUE_FILE, Catalogue
 
 
 def sweep(folder: GalleryFolder) -> set[str]:
     """Returns the segments that were kept only because a reader still uses an earlier state."""
     # Files are only moved while commits wait. They go when the workspace does.
     with folder.workspace() as bin_, folder.lock():
-        current, earlier = folder.manifest(), list(_still_read(folder))
-        entries = {entry for manifest in (current, *earlier) for entry in manifest.segments}
-        names, models = {entry.name for entry in entries}, {manifest.model for manifest in (current, *earlier)}
+        current, earlier = folder.catalogue(), list(_still_read(folder))
+        entries = {entry for catalogue in (current, *earlier) for entry in catalogue.segments}
+        names, models = {entry.name for entry in entries}, {catalogue.model for catalogue in (current, *earlier)}
         deletions = {entry.deletions for entry in entries}
         unwanted = [
             *(path for path in folder.segments.glob("*/deleted-*") if path.name not in deletions),
             *(path for path in folder.segments.glob("*") if path.name not in names),
-            *(path for path in folder.path.glob("images/*") if path.stem not in names),  # of format 1
             *(path for path in folder.models.glob("*") if path.name not in models),
         ]
         with folder.lock(INCOMING_LOCK):
@@ -32,16 +31,16 @@ def sweep(folder: GalleryFolder) -> set[str]:
     return names - {entry.name for entry in current.segments}
 
 
-def _still_read(folder: GalleryFolder) -> Iterator[Manifest]:
-    """The retired manifests that a reader has locked. The others are removed."""
-    current = (folder.path / MANIFEST).stat()
+def _still_read(folder: GalleryFolder) -> Iterator[Catalogue]:
+    """The retired catalogues that a reader has locked. The others are removed."""
+    current = (folder.path / CATALOGUE_FILE).stat()
     for path in folder.retired.glob("*"):
         with path.open("r+b") as file:
             # A commit that died half way has left a second name for the current one.
             if os.path.samestat(path.stat(), current) or try_lock(file):
                 path.unlink()
             else:
-                yield parse_manifest(path, file.read())
+                yield parse_catalogue(path, file.read())
 
 
 def _abandoned(workspace: Path) -> bool:

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from ridgeline.generator.noise import Shape, log_uniform, noise, ramp, scatter, stroke
-from ridgeline.geometry import blur, shrink, stretch
+from ridgeline.prints.geometry import blur, shrink, stretch
 
 FONTS = (cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_DUPLEX, cv2.FONT_HERSHEY_TRIPLEX, cv2.FONT_HERSHEY_SCRIPT_SIMPLEX)
 LETTERS = list(string.ascii_uppercase + string.digits + "   -")

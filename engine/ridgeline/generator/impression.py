@@ -9,7 +9,7 @@ from ridgeline.generator import damage
 from ridgeline.generator.noise import Shape, noise, ramp, scatter
 from ridgeline.generator.skin import CENTRE, HALF_SIZE, STEP, Skin
 from ridgeline.generator.warp import Warp, random_warp
-from ridgeline.geometry import sample, stretch
+from ridgeline.prints.geometry import sample, stretch
 
 SHAPE = (448, 352)
 ROLLED_SHAPE = (512, 512)

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ridgeline.generator.population import generate
-from ridgeline.geometry import DPI
 from ridgeline.inputs.images import encode
 from ridgeline.inputs.labels import COLUMNS
 from ridgeline.inputs.prints import PrintInput
 from ridgeline.inputs.shards import write_shard
+from ridgeline.prints.geometry import DPI
 
 
 @dataclass(frozen=True)
-class Order:
+class PrintSet:
     """Which prints to make."""
 
     seed: int
@@ -31,12 +31,12 @@ class Order:
             yield PrintInput(name, encode(made.image), made.subject, made.finger, DPI, made.pattern, made.impression)
 
 
-def write_parquet(folder: Path, order: Order) -> list[dict[str, object]]:
+def write_parquet(folder: Path, order: PrintSet) -> list[dict[str, object]]:
     write_shard(folder / f"prints-{order.subjects.start:07d}.parquet", order.prints())
     return []
 
 
-def write_images(folder: Path, order: Order) -> list[dict[str, object]]:
+def write_images(folder: Path, order: PrintSet) -> list[dict[str, object]]:
     """Returns the images' manifest rows."""
     (folder / "images").mkdir(exist_ok=True)
     rows = []

@@ -8,7 +8,7 @@ import numpy as np
 
 from ridgeline.generator.damage import FONTS, LETTERS
 from ridgeline.generator.noise import Shape, log_uniform, noise, ramp, scatter
-from ridgeline.geometry import blur, cell_centres, sample
+from ridgeline.prints.geometry import blur, cell_centres, sample
 
 RIPPLE_ANGLES = 12
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from ridgeline.generator.flow import FingerFlow, random_flow
 from ridgeline.generator.noise import noise, stroke
-from ridgeline.geometry import as_complex, as_planes, blur, cell_centres, positions, stretch
-from ridgeline.kernels import kernel
+from ridgeline.prints.geometry import as_complex, as_planes, blur, cell_centres, positions, stretch
+from ridgeline.runtime.kernels import kernel
 from ridgeline_schemas.patterns import Pattern
 
 STEP = 2  # Ridges grow on cells of two pixels.

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from ridgeline.generator.noise import Shape, scatter
-from ridgeline.geometry import as_complex, as_planes, cell_centres, positions, stretch
+from ridgeline.prints.geometry import as_complex, as_planes, cell_centres, positions, stretch
 
 
 @dataclass(frozen=True)

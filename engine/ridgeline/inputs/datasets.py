@@ -10,7 +10,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from ridgeline.errors import RidgelineError
-from ridgeline.inputs.values import printable, without_secrets
+from ridgeline.prints.values import printable, without_secrets
 
 SUFFIXES = {".parquet", ".pq"}
 

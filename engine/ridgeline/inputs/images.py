@@ -1,18 +1,21 @@
 """Between image files and arrays."""
 
 import signal
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import cv2
 import numpy as np
 
-from ridgeline.children import Children
-from ridgeline.errors import CrashError, UnreadableError, WorkerError
+from ridgeline.errors import BadPrintError, CrashError, UnreadableError, WorkerError
 from ridgeline.inputs import decoders
+from ridgeline.inputs.prints import PrintInput
+from ridgeline.runtime.children import Children
 
 DECODER_SECONDS, SECONDS_A_MEGABYTE = 20, 2  # of the processor's time
 PATIENCE = 5  # times as long on the clock, after which the machine is at fault
+PIXELS_TOGETHER = 5_000_000  # about 25 prints
 _OWN_FAULTS = {signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL}
 
 _decoders = Children("the decoder", quiet=True)  # WSQ's prints warnings about sound files.
@@ -44,6 +47,23 @@ def decode(data: bytes) -> Decoded:
                 raise UnreadableError(f"the image is damaged: {crash}") from None
             raise
     return Decoded(np.frombuffer(pixels, np.uint8).reshape(shape), dpi)
+
+
+def decode_some(prints: Iterable[PrintInput]) -> Iterator[tuple[list[PrintInput], list[Decoded | BadPrintError]]]:
+    """Yield prints with their images, or their faults, in batches of about PIXELS_TOGETHER."""
+    batch, images, pixels = list[PrintInput](), list[Decoded | BadPrintError](), 0
+    for given in prints:
+        batch.append(given)
+        try:
+            images.append(image := decode(given.read()))
+            pixels += image.pixels.size
+        except BadPrintError as error:
+            images.append(error)
+        if pixels >= PIXELS_TOGETHER:
+            yield batch, images
+            batch, images, pixels = [], [], 0
+    if batch:
+        yield batch, images
 
 
 def encode(pixels: np.ndarray) -> bytes:

@@ -9,9 +9,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ridgeline.errors import RidgelineError, UnreadableError
-from ridgeline.inputs.positions import names_a_finger, parse_finger
 from ridgeline.inputs.prints import PrintInput, parse_dpi
-from ridgeline.inputs.values import number, printable, text
+from ridgeline.prints.positions import names_a_finger, parse_finger
+from ridgeline.prints.values import number, printable, text
 from ridgeline_schemas.patterns import Pattern
 
 COLUMNS = ("path", "subject", "finger", "dpi", "pattern", "impression")

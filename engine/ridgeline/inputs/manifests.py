@@ -10,7 +10,7 @@ from pathlib import Path
 from ridgeline.errors import RidgelineError, UnreadableError
 from ridgeline.inputs.labels import COLUMNS, Labeller
 from ridgeline.inputs.prints import PrintInput
-from ridgeline.inputs.values import printable
+from ridgeline.prints.values import printable
 
 HEADER_WITHIN = 20  # lines, which leaves room for a title
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ridgeline.errors import BadPrintError, RidgelineError, UnreadableError, UnusableError
 from ridgeline.inputs.decoders import LEAST_DPI, MOST_DPI
-from ridgeline.inputs.values import number, printable, text
+from ridgeline.prints.values import number, printable, text
 from ridgeline_schemas.patterns import Pattern
 from ridgeline_schemas.results import Rejection, Status
 

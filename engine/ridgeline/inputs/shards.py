@@ -12,7 +12,7 @@ from ridgeline.errors import RidgelineError, UnreadableError
 from ridgeline.inputs.datasets import ParquetFile
 from ridgeline.inputs.labels import COLUMNS, Labeller
 from ridgeline.inputs.prints import PrintInput
-from ridgeline.spreading import batches
+from ridgeline.runtime.parallel import batches
 from ridgeline_schemas.shards import SHARD
 
 GROUP_ROWS = 50

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from ridgeline.errors import RidgelineError
-from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.inputs import datasets
 from ridgeline.inputs.exchange import unpack, xml
 from ridgeline.inputs.labels import Labeller, require_names_of_people
 from ridgeline.inputs.manifests import read_manifest
 from ridgeline.inputs.prints import PrintInput
 from ridgeline.inputs.shards import ParquetRows
-from ridgeline.inputs.values import is_url, without_secrets
-from ridgeline.spreading import batches
+from ridgeline.prints.values import is_url, without_secrets
+from ridgeline.runtime.parallel import batches
+from ridgeline_schemas.catalogue import CATALOGUE_FILE, MODELS_FOLDER
 
 Run = list[PrintInput] | ParquetRows
 
@@ -110,7 +110,7 @@ def _files(folder: Path) -> Iterator[Path]:
             continue
         if entry.is_dir():
             leads_back_up = folder.resolve().is_relative_to(path.resolve())
-            if not leads_back_up and not GalleryFolder(path).exists():
+            if not leads_back_up and not all((path / name).exists() for name in (CATALOGUE_FILE, MODELS_FOLDER)):
                 yield from _files(path)
         elif path.suffix.lower() not in NOT_PRINTS or (path.suffix.lower() == ".xml" and xml.is_transaction(path)):
             yield path

@@ -1,8 +1,11 @@
-"""What a matcher says of two templates."""
+"""What a matcher does, and what it says of two templates."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
+
+from ridgeline.extraction.reader import Reading
+from ridgeline.prints.template import Template
 
 
 class Comparison(NamedTuple):
@@ -12,3 +15,16 @@ class Comparison(NamedTuple):
     conditions: np.ndarray  # what kind of pair it is, for the calibration
     pairs: np.ndarray  # (k, 2) indexes of paired anchors
     scale: float = 1  # how many times larger the second print looks than the first
+
+
+class Matcher(Protocol):
+    """Built from the Minkowski order and its files."""
+
+    levels: int  # that a code's value can take
+
+    def template(self, reading: Reading) -> Template: ...
+
+    def quality(self, template: Template) -> int:
+        """From 0 to 100."""
+
+    def compare(self, first: Template, second: Template) -> Comparison: ...

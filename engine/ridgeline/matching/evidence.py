@@ -7,21 +7,41 @@ import numpy as np
 
 from ridgeline.extraction import waves
 from ridgeline.extraction.vectors import CODE_BITS
-from ridgeline.kernels import kernel
 from ridgeline.matching import overlap
 from ridgeline.matching.minkowski import minkowski
 from ridgeline.matching.pairing import likely_scale, pair_up
 from ridgeline.matching.registration import Registration, grow, move, register
-from ridgeline.template import Template
+from ridgeline.prints.template import Template
+from ridgeline.runtime.kernels import kernel
 
+# The measures of the pairing, in the order in which a fitted score takes them. Those of the overlap follow.
 PAIRING_MEASURES = 17
-MEASURES = PAIRING_MEASURES + overlap.MEASURES
+(
+    SEED_AGREEMENT,  # over the seed pairs: how well each agrees with the others
+    SEED_LIKENESS,  # that times its codes' similarity
+    STRONG_SEED_LIKENESS,  # the same, with the most alike counting most
+    PAIRS,  # over the pairs that the registration gathers: their number
+    FIT,  # how well each fits it
+    SURE_FIT,  # that times the minutiae's confidence
+    ALIKE_FIT,  # or times the codes' similarity
+    VERY_ALIKE_FIT,  # or times what that has over VERY_ALIKE
+    BEST_LIKENESS,  # the highest similarity of any
+    ELASTIC_MISS,  # pixels by which the registration misses
+    RIGID_MISS,  # and by which a rigid motion would
+    UNPAIRED,  # confidence of the minutiae with no partner, where the other print is clear
+    SURE_UNPAIRED,  # the same, with the surest counting most
+    FEWER_UNPAIRED,  # the same, of the print that has less
+    FIRST_CONFIDENCE,  # of all the minutiae of the smaller print
+    SECOND_CONFIDENCE,  # and of the larger
+    ALL_LIKENESS,  # over every two codes: what their similarity has over SOMEWHAT_ALIKE
+) = range(PAIRING_MEASURES)
+VERY_ALIKE, SOMEWHAT_ALIKE = 0.3, 0.2
 LEAST_SCALE_VOTES = 2  # Nearly all mates at another scale have more, and one in eight strangers.
 
 
 @dataclass(frozen=True)
 class Evidence:
-    measures: np.ndarray  # float32 (MEASURES,), none negative
+    measures: np.ndarray  # float32, none negative
     conditions: np.ndarray  # logarithms of how large and clear the prints and their overlap are
     pairs: np.ndarray  # (k, 2) indexes of paired minutiae, in the order in which the templates were given
     scale: float  # how many times larger the second looks than the first; 1 if their minutiae do not show it
@@ -91,23 +111,23 @@ def _pairing_measures(
     sums = np.zeros(PAIRING_MEASURES, np.float32)
     for k in range(len(seeded[0])):
         alike, agreement = max(similarity[seeded[0][k, 0], seeded[0][k, 1]], 0), seeded[1][k]
-        sums[0] += agreement
-        sums[1] += agreement * alike
-        sums[2] += agreement * alike**3 * 4
+        sums[SEED_AGREEMENT] += agreement
+        sums[SEED_LIKENESS] += agreement * alike
+        sums[STRONG_SEED_LIKENESS] += agreement * alike**3 * 4
     lone_first, lone_second = first[:, 3].copy(), second[:, 3].copy()
     for k in range(len(grown[0])):
         i, j = grown[0][k]
         alike, fit, sure = max(similarity[i, j], 0), grown[1][k], first[i, 3] * second[j, 3]
         lone_first[i] = lone_second[j] = 0
         target = complex(second[j, 0], second[j, 1])
-        sums[3] += 1
-        sums[4] += fit
-        sums[5] += fit * sure
-        sums[6] += fit * alike
-        sums[7] += fit * max(alike - 0.3, 0) * 3
-        sums[8] = max(sums[8], alike * 10)
-        sums[9] += abs(complex(landed[0][i], landed[1][i]) - target)
-        sums[10] += abs(registration.turn * complex(first[i, 0], first[i, 1]) + registration.shift - target) / 4
+        sums[PAIRS] += 1
+        sums[FIT] += fit
+        sums[SURE_FIT] += fit * sure
+        sums[ALIKE_FIT] += fit * alike
+        sums[VERY_ALIKE_FIT] += fit * max(alike - VERY_ALIKE, 0) * 3
+        sums[BEST_LIKENESS] = max(sums[BEST_LIKENESS], alike * 10)
+        sums[ELASTIC_MISS] += abs(complex(landed[0][i], landed[1][i]) - target)
+        sums[RIGID_MISS] += abs(registration.turn * complex(first[i, 0], first[i, 1]) + registration.shift - target) / 4
     # A sure minutia with no partner, where the other print is clear, speaks against a match.
     for i in range(len(first)):
         lone_first[i] *= (int(_at(second_waves, landed[0][i], landed[1][i])) >> waves.STRENGTH_SHIFT) / (
@@ -115,11 +135,11 @@ def _pairing_measures(
         )
     for j in range(len(second)):
         lone_second[j] *= _at(covered, second[j, 0], second[j, 1])
-    sums[11] = lone_first.sum() + lone_second.sum()
-    sums[12] = (lone_first**3).sum() + (lone_second**3).sum()
-    sums[13] = min(lone_first.sum(), lone_second.sum())
-    sums[14], sums[15] = first[:, 3].sum(), second[:, 3].sum()
-    sums[16] = np.maximum(similarity - np.float32(0.2), np.float32(0)).sum()
+    sums[UNPAIRED] = lone_first.sum() + lone_second.sum()
+    sums[SURE_UNPAIRED] = (lone_first**3).sum() + (lone_second**3).sum()
+    sums[FEWER_UNPAIRED] = min(lone_first.sum(), lone_second.sum())
+    sums[FIRST_CONFIDENCE], sums[SECOND_CONFIDENCE] = first[:, 3].sum(), second[:, 3].sum()
+    sums[ALL_LIKENESS] = np.maximum(similarity - np.float32(SOMEWHAT_ALIKE), np.float32(0)).sum()
     return sums
 
 

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from ridgeline.kernels import kernel
+from ridgeline.runtime.kernels import kernel
 
 
 def minkowski(first: np.ndarray, second: np.ndarray, order: float) -> np.ndarray:

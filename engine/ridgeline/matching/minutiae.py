@@ -9,8 +9,8 @@ from ridgeline.extraction import vectors, waves
 from ridgeline.extraction.reader import Reading
 from ridgeline.matching.comparison import Comparison
 from ridgeline.matching.evidence import gather
-from ridgeline.networks import Network
-from ridgeline.template import Template
+from ridgeline.prints.template import Template
+from ridgeline.runtime.networks import Network
 
 LEAST_MINUTIAE = 3
 

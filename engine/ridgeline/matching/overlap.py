@@ -7,9 +7,27 @@ difference winds round every minutia that only one of them has. So the check mea
 import numpy as np
 
 from ridgeline.extraction.waves import STEP, STRENGTH_SHIFT, STRENGTHS
-from ridgeline.kernels import kernel
+from ridgeline.runtime.kernels import kernel
 
-MEASURES = 16
+MEASURES = 16  # Each is a sum over the overlap. A fitted score takes them in this order.
+(
+    WEIGHT,  # the area in cells, each weighted by how clear both prints are there
+    CELLS,  # the plain area
+    IN_PHASE,  # the cosine of the phase difference
+    PINNED_WEIGHT,  # WEIGHT, within PINNED of a pair
+    PINNED_IN_PHASE,  # IN_PHASE there
+    CROSSING,  # the sine of the angle between the two flows
+    CROSSED,  # the area in which that is large
+    CROWDING,  # the relative difference in frequency
+    NET_CROWDING,  # the same, where finer and wider cancel out
+    LOCAL_COHERENCE,  # how steady the phase difference is over 3 x 3 cells
+    LOCALLY_INCOHERENT,  # the area in which that is low
+    LOCALLY_COHERENT,  # and high
+    BROAD_COHERENCE,  # the same three, over 7 x 7 cells
+    BROADLY_INCOHERENT,
+    BROADLY_COHERENT,
+    SQUARED_WEIGHT,  # WEIGHT, with the clearest cells counting most
+) = range(MEASURES)
 PINNED = 45.0  # Within this many pixels of a pair, the registration should be exact to a fraction of a ridge.
 _LOW_BITS = (1 << STRENGTH_SHIFT) - 1
 _TURN = np.exp(2j * np.pi * np.arange(64) / 64).astype(np.complex64)
@@ -30,10 +48,9 @@ def compare_waves(
     turn: complex,
     decoded: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """`moved` is registration.move() of the first's ridge cells.
+    """Compare two wave maps, cell by cell. `moved` is registration.move() of the first's ridge cells.
 
-    Returns MEASURES sums over the overlap, the first being its weighted area in cells, and for each cell of the second
-    print the strength of the first's ridges on it.
+    Returns the MEASURES, and for each cell of the second print the strength of the first's ridges on it.
     """
     one = np.float32(1)
     cos, sin = np.float32(turn.real), np.float32(turn.imag)
@@ -84,15 +101,15 @@ def compare_waves(
             cell = differences[row + 3, column + 3]
             cell[0], cell[1], cell[2], cell[3] = weight, real, imaginary * own_x, imaginary * own_y
             pinned = moved[2][n] < PINNED
-            sums[0] += weight
-            sums[1] += one
-            sums[2] += real
-            sums[3] += weight * pinned
-            sums[4] += real * pinned
-            sums[5] += weight * min(np.sqrt(abs(crossing)), np.float32(0.5))
-            sums[6] += weight * (crossing > 0.12)
-            sums[7] += weight * abs(crowding)
-            sums[8] += weight * crowding
+            sums[WEIGHT] += weight
+            sums[CELLS] += one
+            sums[IN_PHASE] += real
+            sums[PINNED_WEIGHT] += weight * pinned
+            sums[PINNED_IN_PHASE] += real * pinned
+            sums[CROSSING] += weight * min(np.sqrt(abs(crossing)), np.float32(0.5))
+            sums[CROSSED] += weight * (crossing > 0.12)
+            sums[CROWDING] += weight * abs(crowding)
+            sums[NET_CROWDING] += weight * crowding
     near = _box(differences, 1)
     wide = _box(near, 2)
     for row in range(3, rows + 3):
@@ -100,15 +117,19 @@ def compare_waves(
             weight = differences[row, column, 0]
             if weight > 0:
                 local, broad = _coherence(near[row, column]), _coherence(wide[row, column])
-                sums[9] += weight * local
-                sums[10] += weight * weight * (local < 0.6)
-                sums[11] += weight * (local > 0.88)
-                sums[12] += weight * broad
-                sums[13] += weight * weight * (broad < 0.45)
-                sums[14] += weight * (broad > 0.78)
-                sums[15] += weight * weight
-    polarity = np.sign(sums[4])  # One print may be a negative image.
-    sums[2], sums[4], sums[8] = sums[2] * polarity, sums[4] * polarity, abs(sums[8])
+                sums[LOCAL_COHERENCE] += weight * local
+                sums[LOCALLY_INCOHERENT] += weight * weight * (local < 0.6)
+                sums[LOCALLY_COHERENT] += weight * (local > 0.88)
+                sums[BROAD_COHERENCE] += weight * broad
+                sums[BROADLY_INCOHERENT] += weight * weight * (broad < 0.45)
+                sums[BROADLY_COHERENT] += weight * (broad > 0.78)
+                sums[SQUARED_WEIGHT] += weight * weight
+    polarity = np.sign(sums[PINNED_IN_PHASE])  # One print may be a negative image.
+    sums[IN_PHASE], sums[PINNED_IN_PHASE], sums[NET_CROWDING] = (
+        sums[IN_PHASE] * polarity,
+        sums[PINNED_IN_PHASE] * polarity,
+        abs(sums[NET_CROWDING]),
+    )
     return sums, covered
 
 

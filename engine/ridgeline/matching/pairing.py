@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ridgeline.kernels import kernel
+from ridgeline.runtime.kernels import kernel
 
 CANDIDATES = 80
 STRETCH = 0.22  # share of their distance by which two minutiae may move apart or sideways

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ridgeline.kernels import kernel
+from ridgeline.runtime.kernels import kernel
 
 REACH = 190.0  # pixels over which skin moves together
 STIFFNESS = 0.06  # error in a minutia's position, over the elastic displacement, both as variances

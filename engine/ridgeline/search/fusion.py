@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ridgeline.calibration import decibels
+from ridgeline.model.calibration import decibels
 
 NATS = math.log(10) / 10  # in a decibel
 

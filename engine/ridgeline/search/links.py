@@ -11,9 +11,11 @@ from itertools import chain
 
 import numpy as np
 
-from ridgeline.gallery.snapshot import Snapshot, Stored
+from ridgeline.gallery.records import StoredPrint
+from ridgeline.gallery.snapshot import Snapshot
+from ridgeline.model.loaded import load_model
+from ridgeline.runtime.timing import Stopwatch
 from ridgeline.search import router
-from ridgeline.timing import Stopwatch
 from ridgeline_schemas.requests import SearchOptions
 from ridgeline_schemas.results import Candidate, Duplicate, Identification, Status
 
@@ -35,7 +37,7 @@ class LinkFinder:
     def __init__(self, snapshot: Snapshot, options: SearchOptions, shared: Collection[int]) -> None:
         self._snapshot, self._options, self._shared = snapshot, options, set(shared)
 
-    def links_of(self, own: list[Stored]) -> Iterator[Link]:
+    def links_of(self, own: list[StoredPrint]) -> Iterator[Link]:
         if not (prints := self._unshared(own)):
             return
         found = self._search(prints, own, MOST_PAIRS)
@@ -46,11 +48,11 @@ class LinkFinder:
                 return
             found = self._search_on(prints, own, set())
         for each in _at_threshold(found):
-            yield prints[0].tie_breaker(), _witness(each), each.score, each.match, each.agree, each.disagree, False
+            yield prints[0].tie_breaker, _witness(each), each.score, each.match, each.agree, each.disagree, False
 
-    def _group(self, probe: Stored, own: list[Stored], best: Candidate) -> Iterator[Link]:
+    def _group(self, probe: StoredPrint, own: list[StoredPrint], best: Candidate) -> Iterator[Link]:
         """If this print is shared, a link to every print like it. `best` says how the subjects' other fingers fare."""
-        if probe.tie_breaker() in self._shared:
+        if probe.tie_breaker in self._shared:
             return
         found = self._search_on([probe], own, self._shared)
         members = [each.subject for each in _at_threshold(found)]
@@ -58,12 +60,12 @@ class LinkFinder:
             return
         template = probe.template()
         for each in chain(own, *self._snapshot.prints_of(members).values()):
-            score = self._snapshot.pipeline.score(template, each.template())
+            score = load_model(self._snapshot.model).scorer.score(template, each.template())
             if each == probe or score >= (found.threshold or 0):
-                self._shared.add(each.tie_breaker())
-                yield probe.tie_breaker(), each.tie_breaker(), best.score, best.match, best.agree, best.disagree, True
+                self._shared.add(each.tie_breaker)
+                yield probe.tie_breaker, each.tie_breaker, best.score, best.match, best.agree, best.disagree, True
 
-    def _search_on(self, prints: list[Stored], own: list[Stored], enough: Collection[int]) -> Identification:
+    def _search_on(self, prints: list[StoredPrint], own: list[StoredPrint], enough: Collection[int]) -> Identification:
         """List more and more, until no match is cut off or one rests on a print in `enough`."""
         top = MOST_PAIRS
         while (found := self._search(prints, own, top)).more_matches:
@@ -72,12 +74,12 @@ class LinkFinder:
             top *= 8
         return found
 
-    def _search(self, prints: list[Stored], own: list[Stored], top: int) -> Identification:
+    def _search(self, prints: list[StoredPrint], own: list[StoredPrint], top: int) -> Identification:
         options = replace(self._options, top=top)
         return router.identify(self._snapshot, "", router.as_probe(prints), options, Stopwatch(), without=set(own))
 
-    def _unshared(self, prints: list[Stored]) -> list[Stored]:
-        return [each for each in prints if each.tie_breaker() not in self._shared]
+    def _unshared(self, prints: list[StoredPrint]) -> list[StoredPrint]:
+        return [each for each in prints if each.tie_breaker not in self._shared]
 
 
 def list_duplicates(snapshot: Snapshot, links: np.ndarray, threshold: float) -> list[Duplicate]:
@@ -114,11 +116,12 @@ def _witness(candidate: Candidate) -> int:
 
 
 def _subjects_of(snapshot: Snapshot, prints: np.ndarray) -> dict[int, str]:
-    return {
-        int(segment.tie_breakers[row]): segment.value("subject", row)
+    found = (
+        StoredPrint(segment, row)
         for segment in snapshot.segments
         for row in np.flatnonzero(np.isin(segment.tie_breakers, prints) & segment.live).tolist()
-    }
+    )
+    return {each.tie_breaker: each.subject for each in found}
 
 
 def _groups(links: np.ndarray) -> dict[int, int]:

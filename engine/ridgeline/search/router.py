@@ -1,23 +1,19 @@
-"""One search, from a probe's prints to a decision. Every interface goes through `identify`."""
+"""One search, from a probe's features to a decision. Every interface goes through `identify`."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-import numpy as np
-
-from ridgeline.errors import RidgelineError, UnreadableError
-from ridgeline.gallery import subjects
-from ridgeline.gallery.snapshot import GalleryView, Snapshot, Stored
-from ridgeline.inputs.exchange import unpack
-from ridgeline.inputs.prints import rejection
-from ridgeline.pipeline import Features
+from ridgeline.errors import RidgelineError
+from ridgeline.gallery.records import StoredPrint
+from ridgeline.gallery.snapshot import Snapshot
+from ridgeline.inputs.probes import MOST_PRINTS
+from ridgeline.prints.features import Features
+from ridgeline.runtime.parallel import batches
+from ridgeline.runtime.timing import Stopwatch
 from ridgeline.search import effort, fusion
-from ridgeline.search.probes import Probe
 from ridgeline.search.scan import LocalScanner, Scanner
 from ridgeline.search.scoring import Scores
 from ridgeline.search.shortlist import Votes
-from ridgeline.spreading import batches
-from ridgeline.timing import Stopwatch
 from ridgeline_schemas.patterns import PATTERNS
 from ridgeline_schemas.requests import SearchOptions
 from ridgeline_schemas.results import Identification, ProbePrint, Rejection, Searched, Status
@@ -25,38 +21,15 @@ from ridgeline_schemas.results import Identification, ProbePrint, Rejection, Sea
 WITHOUT_INDEX = 32  # A gallery of so few prints is re-ranked whole.
 FOLLOWED_UP = 3  # leading subjects whose other prints are compared too; each match after the first adds one
 SPARE_PLACES = 2  # If more subjects than this match, the shortlist grows by as many, so that they hide no weaker match.
-MOST_PRINTS = 100
-LOCAL = LocalScanner()
 
 
-def search(view: GalleryView, probe: Probe, options: SearchOptions, scanner: Scanner = LOCAL) -> Identification:
-    """From images."""
-    stopwatch = Stopwatch()
-    with view.latest() as snapshot:
-        with stopwatch.stage("decode"):
-            prints = [each for row in probe.rows[: MOST_PRINTS + 1] for each in unpack(row)]
-        if len(prints) > MOST_PRINTS:
-            refusal = UnreadableError(f"a probe may have {MOST_PRINTS} prints, and this one has more")
-            return identify(snapshot, probe.name, [rejection(prints[0], refusal)], options, stopwatch)
-        extracted = list(snapshot.pipeline.extract_all(prints, stopwatch))
-        return identify(snapshot, probe.name, extracted, options, stopwatch, scanner)
-
-
-def search_enrolled(
-    snapshot: Snapshot, subject: str, options: SearchOptions, scanner: Scanner = LOCAL
-) -> Identification:
-    """Search with an enrolled subject's own prints, for anyone else who has them."""
-    own = subjects.enrolled(snapshot, subject)
-    return identify(snapshot, subject, as_probe(own), options, Stopwatch(), scanner, set(own))
-
-
-def as_probe(enrolled: Collection[Stored]) -> list[Features]:
+def as_probe(enrolled: Collection[StoredPrint]) -> list[Features]:
     """Enrolled prints, to search with. Of too many, each position gives its best, then its next best, and so on."""
     turns, taken = {}, Counter[int]()
-    for stored in sorted(enrolled, key=lambda each: (-each.value("quality"), each.tie_breaker())):
-        taken[stored.value("finger")] += 1
-        turns[stored] = taken[stored.value("finger")]
-    return list(map(_features, sorted(turns, key=turns.__getitem__)[:MOST_PRINTS]))
+    for stored in sorted(enrolled, key=lambda each: (-each.quality, each.tie_breaker)):
+        taken[stored.finger] += 1
+        turns[stored] = taken[stored.finger]
+    return [each.features() for each in sorted(turns, key=turns.__getitem__)[:MOST_PRINTS]]
 
 
 def identify(
@@ -65,10 +38,11 @@ def identify(
     extracted: Sequence[Features | Rejection],
     options: SearchOptions,
     stopwatch: Stopwatch,
-    scanner: Scanner = LOCAL,
-    without: Collection[Stored] = (),
+    scanner: Scanner | None = None,
+    without: Collection[StoredPrint] = (),
 ) -> Identification:
-    threshold = fusion.threshold(options.fpir, snapshot.manifest.fingers)
+    """Search a snapshot with a probe's extracted prints, leaving out the enrolled prints in `without`."""
+    threshold = fusion.threshold(options.fpir, snapshot.catalogue.fingers)
     effort.require_level(options.effort)
     if options.top < 1:
         raise RidgelineError(f"top must be at least 1, not {options.top}")
@@ -83,21 +57,21 @@ def identify(
 
     with stopwatch.stage("rerank"):
         scores = Scores(snapshot, prints, threshold)
-    if options.exhaustive or snapshot.manifest.prints <= WITHOUT_INDEX:
+    if options.exhaustive or snapshot.catalogue.prints <= WITHOUT_INDEX:
         votes = []
         with stopwatch.stage("rerank"):
             for some in batches((stored for stored in snapshot.prints() if stored not in without), 1000):
                 scores.add_all(some)
     else:
         with stopwatch.stage("index"):
-            votes = [Votes(snapshot, scanner, each, options) for each in prints]
+            votes = [Votes(snapshot, scanner or LocalScanner(), each, options) for each in prints]
         _rerank(scores, votes, options.top, without, stopwatch)
     with stopwatch.stage("decide"):
         candidates, reached = scores.candidates(options.top), len(scores.at_threshold())
     return Identification(
         probe=name,
         status=Status.NO_MATCH if not reached else Status.MATCH if candidates[0].match else Status.CONFLICT,
-        reason=reason or (None if snapshot.manifest.prints else "the gallery is empty"),
+        reason=reason or (None if snapshot.catalogue.prints else "the gallery is empty"),
         candidates=candidates,
         more_matches=reached > options.top,
         threshold=threshold,
@@ -110,12 +84,9 @@ def identify(
     )
 
 
-def _features(stored: Stored) -> Features:
-    fields = {name: stored.value(name) for name in ("source", "finger", "quality", "dpi", "dpi_from")}
-    return Features(**fields, template=stored.template(), probabilities=np.array(stored.value("probabilities")))
-
-
-def _rerank(scores: Scores, votes: list[Votes], top: int, without: Collection[Stored], stopwatch: Stopwatch) -> None:
+def _rerank(
+    scores: Scores, votes: list[Votes], top: int, without: Collection[StoredPrint], stopwatch: Stopwatch
+) -> None:
     """Score each probe print against its shortlist, and then all of them against every print of the leaders."""
     more = 0
     while True:

@@ -1,4 +1,4 @@
-"""Scanning segments' indexes. This is the part of a search that shards share out."""
+"""Scanning segments' indexes. This is the part of a search that a cluster's index servers share out."""
 
 import itertools
 from collections.abc import Iterable
@@ -7,10 +7,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ridgeline.gallery.index import entry_field, shift_rows
 from ridgeline.gallery.segment import Segment
 from ridgeline.gallery.snapshot import Snapshot
-from ridgeline.kernels import kernel
+from ridgeline.index.entries import entry_field, shift_rows
+from ridgeline.runtime.kernels import kernel
 from ridgeline_schemas.patterns import PATTERNS, Pattern
 
 
@@ -26,7 +26,7 @@ class Query:
     finger: int  # of the probe; 0 if unknown
 
 
-class Found(NamedTuple):
+class ScanResult(NamedTuple):
     """A hit is the probe's code, the distance, the entry's id with its row in the snapshot, and its subject's tag."""
 
     hits: np.ndarray  # int64 (4, n)
@@ -37,18 +37,18 @@ class Scanner(Protocol):
     def list_sizes(self, snapshot: Snapshot) -> np.ndarray:
         """The entries in each list, over all segments and classes."""
 
-    def scan(self, snapshot: Snapshot, query: Query) -> Found: ...
+    def scan(self, snapshot: Snapshot, query: Query) -> ScanResult: ...
 
 
 class LocalScanner:
     def list_sizes(self, snapshot: Snapshot) -> np.ndarray:
         return snapshot.list_sizes
 
-    def scan(self, snapshot: Snapshot, query: Query) -> Found:
+    def scan(self, snapshot: Snapshot, query: Query) -> ScanResult:
         return scan(zip(snapshot.segments, snapshot.first_rows, strict=False), query)
 
 
-def scan(segments: Iterable[tuple[Segment, int]], query: Query) -> Found:
+def scan(segments: Iterable[tuple[Segment, int]], query: Query) -> ScanResult:
     """Each segment comes with the number of its first row. Only hits that a shortlist could use are returned."""
     scans = query.bits[query.codes], query.codes, query.lists
     fewer_scans, scanned = tuple(each[query.everywhere] for each in scans), 0
@@ -65,7 +65,7 @@ def scan(segments: Iterable[tuple[Segment, int]], query: Query) -> Found:
     hits = np.empty((4, sum(len(part[0]) for part in parts)), np.int64)
     for row, pieces in zip(hits, zip(*parts, strict=True), strict=True):
         np.concatenate(pieces, out=row, casting="unsafe")
-    return Found(nearest(hits, query), scanned)
+    return ScanResult(nearest(hits, query), scanned)
 
 
 def nearest(hits: np.ndarray, query: Query) -> np.ndarray:

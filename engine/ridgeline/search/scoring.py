@@ -5,14 +5,16 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ridgeline.gallery.snapshot import Snapshot, Stored, templates_of
-from ridgeline.pipeline import Features
+from ridgeline.gallery.records import StoredPrint, templates_of
+from ridgeline.gallery.snapshot import Snapshot
+from ridgeline.model.loaded import load_model
+from ridgeline.prints.features import Features
+from ridgeline.prints.template import Template
 from ridgeline.search import fusion
 from ridgeline.search.agreement import Agreement, Side, count_fingers, tell_fingers_apart
-from ridgeline.template import Template
 from ridgeline_schemas.results import Candidate, PairScore
 
-Key = tuple[int, Stored]  # a probe print's number, and an enrolled print
+Key = tuple[int, StoredPrint]  # a probe print's number, and an enrolled print
 
 
 class Scores:
@@ -20,30 +22,29 @@ class Scores:
 
     def __init__(self, snapshot: Snapshot, prints: Sequence[Features], threshold: float) -> None:
         self._snapshot, self._prints, self._threshold = snapshot, prints, threshold
+        self._score = load_model(snapshot.model).scorer.score
         self._scores: dict[str, dict[Key, float]] = defaultdict(dict)
         self._fused: dict[str, tuple[float, list[Key]]] = {}
         positions = [each.finger for each in prints]
         self._fingers = self._tell_apart(positions, [each.template for each in prints])
         self._probe = Side(np.array(positions), np.array([each.quality for each in prints]), self._fingers.take)
-        self.enrolled: dict[str, list[Stored]] = {}  # every print of each subject ranked so far
+        self.enrolled: dict[str, list[StoredPrint]] = {}  # every print of each subject ranked so far
 
     def __len__(self) -> int:
         return sum(map(len, self._scores.values()))
 
     def add(self, pairs: Iterable[Key]) -> None:
-        new: dict[Stored, set[int]] = defaultdict(set)
+        new: dict[StoredPrint, set[int]] = defaultdict(set)
         for probe, stored in pairs:
-            if (probe, stored) not in self._scores[stored.value("subject")]:
+            if (probe, stored) not in self._scores[stored.subject]:
                 new[stored].add(probe)
         for (stored, probes), template in zip(new.items(), templates_of(new), strict=True):
-            subject = stored.value("subject")
+            subject = stored.subject
             self._fused.pop(subject, None)
             for probe in probes:
-                self._scores[subject][probe, stored] = self._snapshot.pipeline.score(
-                    self._prints[probe].template, template
-                )
+                self._scores[subject][probe, stored] = self._score(self._prints[probe].template, template)
 
-    def add_all(self, enrolled: Iterable[Stored]) -> None:
+    def add_all(self, enrolled: Iterable[StoredPrint]) -> None:
         """Score every probe print against each of these."""
         self.add((probe, stored) for stored in enrolled for probe in range(len(self._prints)))
 
@@ -67,10 +68,10 @@ class Scores:
         pairs = tuple(
             PairScore(
                 self._prints[probe].source,
-                stored.value("source"),
-                stored.value("finger"),
+                stored.source,
+                stored.finger,
                 self._scores[subject][probe, stored],
-                stored.value("print_id").hex(),
+                stored.print_id.hex(),
             )
             for probe, stored in used
         )
@@ -78,8 +79,8 @@ class Scores:
 
     def _fuse(self, subject: str) -> tuple[float, list[Key]]:
         scores = self._scores[subject]
-        keys = sorted(scores, key=lambda key: (key[0], key[1].tie_breaker()))
-        positions = {stored: stored.value("finger") for stored in self.enrolled[subject]}
+        keys = sorted(scores, key=lambda key: (key[0], key[1].tie_breaker))
+        positions = {stored: stored.finger for stored in self.enrolled[subject]}
         pairs = [
             fusion.Pair(scores[probe, stored], self._fingers[probe], positions[stored], stored)
             for probe, stored in keys
@@ -90,7 +91,7 @@ class Scores:
     def _agreement(self, subject: str) -> Agreement:
         enrolled, scores = self.enrolled[subject], self._scores[subject]
         table = [[scores.get((probe, stored), np.nan) for stored in enrolled] for probe in range(len(self._prints))]
-        positions, qualities = (np.array([each.value(name) for each in enrolled]) for name in ("finger", "quality"))
+        positions, qualities = np.array([(each.finger, each.quality) for each in enrolled]).T
 
         def fingers(chosen: np.ndarray) -> np.ndarray:
             return self._tell_apart(positions[chosen].tolist(), list(templates_of([enrolled[i] for i in chosen])))
@@ -98,4 +99,4 @@ class Scores:
         return count_fingers(np.array(table), self._probe, Side(positions, qualities, fingers))
 
     def _tell_apart(self, positions: list[int], templates: list[Template]) -> np.ndarray:
-        return tell_fingers_apart(positions, lambda i, j: self._snapshot.pipeline.score(templates[i], templates[j]))
+        return tell_fingers_apart(positions, lambda i, j: self._score(templates[i], templates[j]))

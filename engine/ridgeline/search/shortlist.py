@@ -10,21 +10,28 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from ridgeline.gallery.index import entry_field, entry_poses
-from ridgeline.gallery.snapshot import Snapshot, Stored
-from ridgeline.kernels import kernel
-from ridgeline.pipeline import Features
+from ridgeline.gallery.records import StoredPrint
+from ridgeline.gallery.snapshot import Snapshot
+from ridgeline.index.entries import entry_field, entry_poses
+from ridgeline.index.filing import UNLIKELY_SHARE, likely_classes
+from ridgeline.model.loaded import load_model
+from ridgeline.prints.features import Features
+from ridgeline.runtime.kernels import kernel
 from ridgeline.search import effort
-from ridgeline.search.routing import UNLIKELY_SHARE, likely_classes
 from ridgeline.search.scan import Query, Scanner, may_be_at, nearest
 from ridgeline_schemas.patterns import PATTERNS
 from ridgeline_schemas.requests import SearchOptions
 
 SUBJECTS_A_CODE = 100  # whose hits may vote, or twice `top` if that is more
-SIZE_DISCOUNT = 0.8
+SIZE_DISCOUNT = 0.8  # Votes are divided by this power of a print's minutiae, since a large one gathers more by chance.
 PRINTS_A_SUBJECT = 4  # so that one subject's many impressions do not use up the re-rank's time
 AT_OWN_POSITION = 2  # These leading subjects at the probe's position are shortlisted, however others outvote them.
-LONG_LIST_BITS = 3.0
+# A scan's cost, in bits, is its list's distance from the code, less this share of the nearest list's, so that codes
+# far from every list still get some scans; and these many more for each e-fold of the list's length.
+NEAREST_LIST_CREDIT, LONG_LIST_BITS = 0.75, 3.0
+# Two hits agree if their rotations' difference has this cosine (28 degrees), and their minutiae lie alike to within
+# these pixels and this share of the distance between them, which allows for the skin's stretch.
+SAME_TURN, SLACK, STRETCH = 0.88, 9, 0.2
 
 
 class Votes:
@@ -32,24 +39,24 @@ class Votes:
 
     def __init__(self, snapshot: Snapshot, scanner: Scanner, probe: Features, options: SearchOptions) -> None:
         self._snapshot, self._finger = snapshot, probe.finger
-        plan = effort.plan(options.effort, snapshot.manifest.prints, len(probe.template.anchors))
+        plan = effort.plan(options.effort, snapshot.catalogue.prints, len(probe.template.anchors))
         self._length = max(plan.shortlist, options.top + 1)  # The one more shows whether `top` cuts off a match.
         query = _query(snapshot, scanner, probe, plan, options)
         hits, self.scanned = scanner.scan(snapshot, query)
         hits = nearest(hits, query)
         code, distance, ids = hits[:3].take(np.argsort(hits[2]), 1)
         rows, weights = entry_field(ids, "row"), (query.radius - distance) ** 2
-        self._rows, votes = _vote(rows, code, weights, entry_poses(ids), probe.template.all_anchors)
+        self._rows, votes = vote(rows, code, weights, entry_poses(ids), probe.template.all_anchors)
         self._merits = votes / self._sizes() ** SIZE_DISCOUNT
         self._at_own_position = may_be_at(ids[rows.searchsorted(self._rows)], probe.finger)
 
-    def shortlist(self, more: int, without: Collection[Stored]) -> list[Stored]:
+    def shortlist(self, more: int, without: Collection[StoredPrint]) -> list[StoredPrint]:
         """The best prints of the subjects with the most votes: as many subjects as the effort allows, and `more`."""
         chosen = self._best(np.s_[:], self._length + more, without)
         return chosen + self._best(self._at_own_position, AT_OWN_POSITION, without) if self._finger else chosen
 
     def _sizes(self) -> np.ndarray:
-        """A large print gathers more votes by chance, and would push an enrolled fragment off the list."""
+        """The number of anchors of each print that has a vote."""
         snapshot, sizes = self._snapshot, np.empty(len(self._rows))
         bounds = pairwise(self._rows.searchsorted(snapshot.first_rows))
         for segment, first, (start, end) in zip(snapshot.segments, snapshot.first_rows, bounds, strict=False):
@@ -57,12 +64,12 @@ class Votes:
                 sizes[start:end] = segment.anchor_counts[self._rows[start:end] - first]
         return sizes
 
-    def _best(self, among: np.ndarray | slice, subjects: int, without: Collection[Stored]) -> list[Stored]:
+    def _best(self, among: np.ndarray | slice, subjects: int, without: Collection[StoredPrint]) -> list[StoredPrint]:
         rows = self._rows[among]
         ranked = (
             stored
             for tied in _in_ties(self._merits[among])
-            for stored in sorted(map(self._snapshot.print_at, rows[tied].tolist()), key=Stored.tie_breaker)
+            for stored in sorted(map(self._snapshot.print_at, rows[tied].tolist()), key=lambda each: each.tie_breaker)
             if stored not in without
         )
         chosen, taken = [], Counter[int]()
@@ -78,8 +85,9 @@ class Votes:
 
 def _query(snapshot: Snapshot, scanner: Scanner, probe: Features, plan: effort.Plan, options: SearchOptions) -> Query:
     """Which lists each code scans. The classes that the classifier finds unlikely get only the best of these scans."""
-    bits = snapshot.pipeline.bits(probe.template)
-    lists, distances = snapshot.pipeline.quantiser.nearest(bits, plan.lists)
+    quantiser = load_model(snapshot.model).quantiser
+    bits = quantiser.bits(probe.template)
+    lists, distances = quantiser.nearest(bits, plan.lists)
     if plan.codes:
         budget = plan.codes * len(probe.template.scales)
         scans, everywhere = _affordable(distances, scanner.list_sizes(snapshot)[lists], budget)
@@ -110,14 +118,14 @@ def _affordable(distances: np.ndarray, sizes: np.ndarray, budget: float) -> tupl
 
     The budget counts codes, because lists differ tenfold in length.
     """
-    cost = distances - 0.75 * distances[:, :1] + LONG_LIST_BITS * np.log(sizes + 1.0)
+    cost = distances - NEAREST_LIST_CREDIT * distances[:, :1] + LONG_LIST_BITS * np.log(sizes + 1.0)
     order = np.argsort(cost, None, kind="stable")
     count, everywhere = np.maximum(np.cumsum(sizes.ravel()[order]).searchsorted((budget, UNLIKELY_SHARE * budget)), 1)
     return order[:count], np.arange(count) < everywhere
 
 
 @kernel
-def _vote(
+def vote(
     owner: np.ndarray, code: np.ndarray, weights: np.ndarray, poses: np.ndarray, anchors: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each owner, the most weight that agrees with any one of its hits. Whole numbers sum alike in any order."""
@@ -133,12 +141,12 @@ def _vote(
         for p in range(start, end):
             total = weights[p]
             for q in range(start, end):
-                if code[q] != code[p] and (turns[q] * np.conj(turns[p])).real > 0.88:
+                if code[q] != code[p] and (turns[q] * np.conj(turns[p])).real > SAME_TURN:
                     in_probe = complex(
                         anchors[code[q], 0] - anchors[code[p], 0], anchors[code[q], 1] - anchors[code[p], 1]
                     )
                     in_print = complex(poses[q, 0] - poses[p, 0], poses[q, 1] - poses[p, 1])
-                    if in_print and abs(turns[p] * in_probe - in_print) < 9 + 0.2 * abs(in_probe):
+                    if in_print and abs(turns[p] * in_probe - in_print) < SLACK + STRETCH * abs(in_probe):
                         total += weights[q]
             best = max(best, total)
         owners[count], votes[count] = owner[start], best

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from ridgeline.calibration import Calibration
 from ridgeline.errors import RidgelineError
 from ridgeline.evaluation.impostors import Impostors
+from ridgeline.model.calibration import Calibration
 from ridgeline_schemas.model import CalibrationSpec
 
 LEAST_PAIRS = 500

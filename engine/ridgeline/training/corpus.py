@@ -6,14 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from ridgeline.classifiers.flow import centred_flow
 from ridgeline.errors import UnusableError
+from ridgeline.extraction.classifier import centred_flow
 from ridgeline.extraction.reader import Reading, RidgeReader
 from ridgeline.extraction.vectors import local_vectors
 from ridgeline.generator.impression import ROLLED_SHAPE, SHAPE
 from ridgeline.generator.skin import Skin, grow_skin
-from ridgeline.geometry import positions
 from ridgeline.matching.minutiae import LEAST_MINUTIAE
+from ridgeline.prints.geometry import positions
 from ridgeline.training import loop
 from ridgeline.training.labelled import LabelledPrint
 from ridgeline.training.views import RealPrint, mishandle, slipped, view

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 
-from ridgeline import classifiers
-from ridgeline.classifiers.centred import Settings
 from ridgeline.errors import RidgelineError
 from ridgeline.evaluation.impostors import compare_strangers, generated_prints
-from ridgeline.model import Model
-from ridgeline.pipeline import Pipeline
+from ridgeline.model.files import Model
+from ridgeline.model.loaded import CLASSIFIERS, LoadedModel
+from ridgeline.papers.centred import Settings
 from ridgeline.training import recipe
 from ridgeline.training.calibrate import fit_calibration
 
@@ -26,8 +25,8 @@ class Plan:
     def __post_init__(self) -> None:
         if unknown := sorted(self.parts - set(PARTS)):
             raise RidgelineError(f"{unknown[0]!r} is not a part of a model; the parts are {', '.join(PARTS)}")
-        if self.classifier not in classifiers.KINDS:
-            raise RidgelineError(f"{self.classifier!r} is not a classifier; they are {', '.join(classifiers.KINDS)}")
+        if self.classifier not in CLASSIFIERS:
+            raise RidgelineError(f"{self.classifier!r} is not a classifier; they are {', '.join(CLASSIFIERS)}")
         if self.classifier != self.base.spec.classifier and "classifier" not in self.parts:
             raise RidgelineError("to change the classifier, the parts must include 'classifier'")
 
@@ -48,5 +47,5 @@ def train(plan: Plan, steps: recipe.Recipe) -> Model:
             prints = [(each.image, each.finger) for each in steps.real]
         else:
             prints = generated_prints(max(round(1500 * steps.effort**0.5), 60), steps.seed)
-        model = model.changed(calibration=fit_calibration([compare_strangers(Pipeline(model), prints)]))
+        model = model.changed(calibration=fit_calibration([compare_strangers(LoadedModel(model), prints)]))
     return model.saved()

@@ -12,10 +12,10 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from ridgeline.classifiers.flow import ACROSS, GRID, STEP, flow_planes
+from ridgeline.extraction.classifier import ACROSS, GRID, STEP, flow_planes
 from ridgeline.generator.flow import FingerFlow, random_flow
 from ridgeline.generator.noise import noise, ramp, scatter
-from ridgeline.geometry import as_complex, as_planes, blur, sample
+from ridgeline.prints.geometry import as_complex, as_planes, blur, sample
 from ridgeline.training import loop
 from ridgeline.training.corpus import GENERATED_SHARES, View
 from ridgeline.training.layers import convolution, stack

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from onnxruntime import quantization
 
-from ridgeline.processors import available_processors
+from ridgeline.runtime.processors import available_processors
 
 log = logging.getLogger(__name__)
 

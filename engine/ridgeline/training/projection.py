@@ -16,7 +16,7 @@ from ridgeline.extraction.ordinal import RANKS
 from ridgeline.extraction.reader import MOST_MINUTIAE
 from ridgeline.matching.evidence import gather
 from ridgeline.matching.minutiae import minutiae_template
-from ridgeline.template import Template
+from ridgeline.prints.template import Template
 from ridgeline.training import loop
 from ridgeline.training.corpus import CONTEXT_SCALE, View
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ridgeline.classifiers import CENTRED
-from ridgeline.classifiers.centred import Settings
-from ridgeline.classifiers.examples import generated_images, squares_of
 from ridgeline.extraction.reader import RidgeReader
 from ridgeline.matching.minutiae import MinutiaeMatcher
+from ridgeline.papers.centred import Settings
+from ridgeline.papers.classifiers import CENTRED
+from ridgeline.papers.examples import generated_images, squares_of
 from ridgeline.training.centroids import fit_centroids
 from ridgeline.training.corpus import View, build_corpus
 from ridgeline.training.flow_classifier import fit_flow_classifier

@@ -14,8 +14,8 @@ from ridgeline.extraction import field
 from ridgeline.extraction.contrast import normalise, pad_to_blocks
 from ridgeline.generator.noise import log_uniform
 from ridgeline.generator.skin import Skin, grow_skin
-from ridgeline.geometry import blur
-from ridgeline.kernels import kernel
+from ridgeline.prints.geometry import blur
+from ridgeline.runtime.kernels import kernel
 from ridgeline.training import loop
 from ridgeline.training.layers import convolution, stack
 from ridgeline.training.views import RealPrint, mishandle, not_a_print, true_field, view

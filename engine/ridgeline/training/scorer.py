@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from ridgeline.matching.evidence import gather
 from ridgeline.matching.minutiae import quality_measures
-from ridgeline.template import Template
+from ridgeline.prints.template import Template
 from ridgeline.training import loop
 from ridgeline.training.corpus import View
 

@@ -16,7 +16,7 @@ from ridgeline.generator.noise import Shape, log_uniform, noise, scatter
 from ridgeline.generator.paper import random_pattern, scan_on_paper
 from ridgeline.generator.skin import CENTRE, Skin, grow_skin
 from ridgeline.generator.warp import random_warp
-from ridgeline.geometry import as_planes, blur, cell_centres, shrink
+from ridgeline.prints.geometry import as_planes, blur, cell_centres, shrink
 from ridgeline.training import loop
 from ridgeline.training.corpus import GENERATED_SHARES
 from ridgeline.training.views import RealPrint, mishandle, slipped, true_field, view

@@ -11,7 +11,7 @@ from ridgeline.generator.impression import SHAPE, Impression, contact_patch, pre
 from ridgeline.generator.noise import Shape, noise, ramp, scatter
 from ridgeline.generator.skin import CENTRE, Skin
 from ridgeline.generator.warp import random_warp
-from ridgeline.geometry import cell_centres, sample, stretch
+from ridgeline.prints.geometry import cell_centres, sample, stretch
 
 
 @dataclass(frozen=True)

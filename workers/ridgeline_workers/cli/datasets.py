@@ -4,8 +4,10 @@ from typing import Annotated
 
 from typer import Option
 
+from ridgeline.prints.values import printable
 from ridgeline_workers.cli import options, output
 from ridgeline_workers.cli.application import finish
+from ridgeline_workers.cli.runner import CommandRunner
 
 
 def generate(
@@ -25,20 +27,18 @@ def generate(
     as_json: options.Json = False,
 ) -> None:
     """Make up labelled prints."""
-    from ridgeline.generator.output import Order
+    from ridgeline.generator.output import PrintSet
     from ridgeline_workers.generation import generate_set
 
     options.make_new_folder(folder)
-    order = Order(
+    order = PrintSet(
         seed,
         range(first_subject, first_subject + subjects),
         fingers,
         range(first_impression, first_impression + impressions),
     )
-    with output.progress(len(order), "generating") as advance:
-        for done in generate_set(folder, order, parquet, workers):
-            advance(done)
-    output.record({"subjects": subjects, "prints": len(order), "folder": str(folder)}, as_json)
+    generate_set(folder, order, parquet, CommandRunner(workers))
+    output.record({"subjects": subjects, "prints": len(order), "folder": printable(folder)}, as_json)
 
 
 def pack(
@@ -55,7 +55,7 @@ def pack(
 
     prints = options.open_sources(sources, dpi, name_pattern, column, enrolling=True)
     options.make_new_folder(folder)
-    shards, rejections = packing.pack(output.track(prints.rows(), len(prints), "packing"), folder, shard_rows)
+    shards, rejections = packing.pack(CommandRunner().track(prints.rows(), len(prints), "packing"), folder, shard_rows)
     output.note_rejections(rejections)
     output.record({"packed": len(prints) - len(rejections), "rejected": len(rejections), "shards": shards}, as_json)
     finish(rejections)

@@ -9,8 +9,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ridgeline.runtime.processors import available_processors
 from ridgeline_schemas.results import Identification, Status
 from ridgeline_workers.cli import options, output, serving
+from ridgeline_workers.cli.runner import CommandRunner
 from ridgeline_workers.service.settings import Settings
 
 FINGERS = 2
@@ -67,39 +69,34 @@ def _summarise(
 
 
 def _enrol(folder: Path, subjects: int, seed: int) -> float:
-    """Returns the seconds that the ingest took, Ray's start included."""
-    from ridgeline.gallery.folder import GalleryFolder
-    from ridgeline.generator.output import Order
+    """Generate and ingest the people. Returns the seconds that the ingest took, Ray's start included."""
+    from ridgeline.generator.output import PrintSet
     from ridgeline.inputs.sources import Sources
-    from ridgeline.processors import available_processors
+    from ridgeline.operations.enrolling import ingest
     from ridgeline_workers.generation import generate_set
-    from ridgeline_workers.ingest import ingest
 
-    order, shards, gallery = (
-        Order(seed, range(subjects), FINGERS, range(1, 2)),
-        folder / "shards",
-        GalleryFolder(folder / "gallery"),
-    )
+    order, shards = PrintSet(seed, range(subjects), FINGERS, range(1, 2)), folder / "shards"
     output.note(
         f"Generating {len(order)} prints. The first run also compiles Ridgeline's kernels, which takes a minute."
     )
     shards.mkdir()
-    sum(generate_set(shards, order, parquet=True, workers=None))
+    generate_set(shards, order, True, CommandRunner())
     workers = min(available_processors(), 4)
     output.note(f"Ingesting them with {workers} Ray workers.")
-    gallery.create(None)
-    started = time.perf_counter()
-    list(ingest(gallery, Sources.open([shards]), workers))
+    with options.open_gallery(folder / "gallery", "demo", [shards], CommandRunner(workers)) as gallery:
+        gallery.folder.create(None)
+        started = time.perf_counter()
+        ingest(gallery, Sources.open([shards]))
     return time.perf_counter() - started
 
 
 def _search(folder: Path, subjects: range, seed: int) -> list[Identification]:
     from ridgeline import Gallery
-    from ridgeline.generator.output import Order
+    from ridgeline.generator.output import PrintSet
 
     gallery, paths = Gallery(folder / "gallery"), []
     (folder / "probes").mkdir(exist_ok=True)
-    for given in Order(seed, subjects, 1, range(2, 3)).prints():
+    for given in PrintSet(seed, subjects, 1, range(2, 3)).prints():
         paths.append(folder / "probes" / f"{given.subject}.png")
         paths[-1].write_bytes(given.read())
     gallery.identify(paths[0], all_classes=True)  # Loading the gallery and the kernels is no search's time.

@@ -1,14 +1,15 @@
 """Commands that fill and describe a gallery."""
 
 import shlex
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from ridgeline.prints.values import printable
 from ridgeline_workers.cli import options, output
 from ridgeline_workers.cli.application import finish
+from ridgeline_workers.cli.runner import CommandRunner
 
 
 def ingest(
@@ -28,24 +29,13 @@ def ingest(
     as_json: options.Json = False,
 ) -> None:
     """Enrol prints, making the gallery if it does not exist. After a stop, the same command finishes the job."""
-    from ridgeline.gallery.enrolment import combined
-    from ridgeline.logs import RunLog
-    from ridgeline.model import Model
-    from ridgeline_workers.ingest import ingest as run_ingest
+    from ridgeline.model.files import Model
+    from ridgeline.operations import enrolling
 
     prints = options.open_sources(sources, dpi, name_pattern, column, enrolling=True)
-    folder, reports = options.folder(gallery), []
-    folder.create(Model.find(model) if model else None)
-    with (
-        RunLog(folder.logs, "ingest", sources, folder.manifest().model) as log,
-        output.progress(len(prints), "ingesting") as advance,
-    ):
-        for report in run_ingest(folder, prints, workers, ray_address, segment_rows):
-            reports.append(report)
-            log.append("ingests", [report.counts()] if any(report.counts().values()) else [])
-            log.append("rejections", map(vars, report.rejections))
-            advance(sum(report.counts().values()))
-    total = combined(reports)
+    with options.open_gallery(gallery, "ingest", sources, CommandRunner(workers, ray_address)) as opened:
+        opened.folder.create(Model.find(model) if model else None)
+        total = enrolling.ingest(opened, prints, segment_rows)
     output.note_rejections(total.rejections, f"ridgeline rejections {shlex.quote(str(gallery))}")
     output.record(
         total.counts() | {"subjects": total.subjects} | ({"rejections": total.rejections} if as_json else {}), as_json
@@ -59,12 +49,12 @@ def rejections(
     as_json: options.Json = False,
 ) -> None:
     """List the rows that ingests rejected and that have not been enrolled since."""
-    from ridgeline.gallery.rejections import outstanding
+    from ridgeline.operations.rejections import outstanding
 
-    rows = outstanding(options.view(gallery))
+    rows = outstanding(options.open_gallery(gallery))
     if csv:
         output.write_csv(csv, ("source", "subject", "status", "reason", "run"), rows)
-        output.record({"rejected": len(rows), "file": str(csv)}, as_json)
+        output.record({"rejected": len(rows), "file": printable(csv)}, as_json)
     else:
         output.records(rows, as_json)
 
@@ -76,12 +66,9 @@ def info(
 ) -> None:
     """Say what a gallery holds."""
     if subject is None:
-        output.record(asdict(held := options.folder(gallery).info()), as_json)
+        output.record(vars(held := options.open_gallery(gallery).info()), as_json)
         output.note_migration(held.migrating)
         return
-    from ridgeline.gallery import subjects
+    from ridgeline.operations import subjects
 
-    with options.view(gallery).latest() as snapshot:
-        output.records(
-            [vars(subjects.describe(each)) for each in subjects.enrolled(snapshot, subject.strip())], as_json
-        )
+    output.records(list(map(vars, subjects.describe(options.open_gallery(gallery), subject).prints)), as_json)

@@ -10,6 +10,7 @@ from ridgeline_schemas.requests import Effort, SearchOptions
 from ridgeline_workers.cli import options, output
 from ridgeline_workers.cli.application import finish
 from ridgeline_workers.cli.output import percent
+from ridgeline_workers.cli.runner import CommandRunner
 
 
 def evaluate(
@@ -27,21 +28,18 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Measure error rates, class confusion and time on a labelled set, and log the raw results."""
-    from ridgeline.calibration import decibels
     from ridgeline.evaluation import run
     from ridgeline.evaluation.metrics import metrics
-    from ridgeline.logs import Logs, RunLog
-    from ridgeline.model import Model
-    from ridgeline_workers import cluster
+    from ridgeline.logs.reading import Logs
+    from ridgeline.logs.writing import RunLog
+    from ridgeline.model.calibration import decibels
+    from ridgeline.model.files import Model
 
     decibels(fpir, "fpir")
     prints, chosen = options.open_sources(sources, dpi, name_pattern, column), Model.find(model)
     search = SearchOptions(fpir=fpir, all_classes=all_classes, exhaustive=exhaustive, effort=effort)
-    with (
-        RunLog(logs, "evaluate", sources, chosen.spec.name) as log,
-        cluster.processes(workers, 2 * len(prints)) as pool,
-    ):
-        rejections = run.evaluate(prints, chosen, search, log, output.track, pool.map)
+    with RunLog(logs, "evaluate", sources, chosen.spec.name) as log:
+        rejections = run.evaluate(prints, chosen, search, log, CommandRunner(workers, may_use_ray=False))
     output.note_rejections(rejections, "ridgeline logs --query 'FROM rejections'")
     found = metrics(Logs(logs), log.run)
     if as_json:
@@ -65,7 +63,7 @@ def logs(
     """List logged runs, compare evaluations, or query the logs."""
     from ridgeline.evaluation.metrics import metrics
     from ridgeline.gallery.folder import GalleryFolder
-    from ridgeline.logs import Logs
+    from ridgeline.logs.reading import Logs
 
     if compare and query:
         raise RidgelineError("give --compare or --query, not both")

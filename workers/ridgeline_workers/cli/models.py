@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ridgeline.errors import RidgelineError
+from ridgeline.prints.values import printable
 from ridgeline_workers.cli import options, output
 from ridgeline_workers.cli.application import finish
 
@@ -44,8 +45,8 @@ def train(
 ) -> None:
     """Fit a model into FOLDER, which `--model` then selects."""
     prepare_training()
-    from ridgeline.classifiers.centred import Settings
-    from ridgeline.model import Model
+    from ridgeline.model.files import Model
+    from ridgeline.papers.centred import Settings
     from ridgeline.training import custom, recipe
     from ridgeline.training.labelled import load_labelled
 
@@ -67,7 +68,8 @@ def train(
     with redirect_stdout(sys.stderr):
         model = custom.train(plan, recipe.Recipe(folder.absolute(), real, effort, seed))
     output.record(
-        {"model": str(folder), "digest": model.digest, "labelled": len(real), "rejected": len(rejections)}, as_json
+        {"model": printable(folder), "digest": model.digest, "labelled": len(real), "rejected": len(rejections)},
+        as_json,
     )
     finish(rejections)
 

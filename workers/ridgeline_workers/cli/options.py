@@ -1,5 +1,6 @@
 """Arguments and options that several commands take."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,11 +8,11 @@ from typer import Argument, Option
 
 from ridgeline.errors import RidgelineError
 from ridgeline_schemas.requests import Effort
+from ridgeline_workers.cli.runner import CommandRunner
 
 if TYPE_CHECKING:
-    from ridgeline.gallery.folder import GalleryFolder
-    from ridgeline.gallery.snapshot import GalleryView
     from ridgeline.inputs.sources import Sources
+    from ridgeline.operations.galleries import OpenGallery
 
 DEFAULT_LOGS = Path("ridgeline-logs")
 
@@ -59,16 +60,13 @@ def open_sources(
     return Sources.open(paths, Labeller(dpi, name_pattern, renamed, enrolling))
 
 
-def folder(gallery: Path) -> "GalleryFolder":
-    from ridgeline.gallery.folder import GalleryFolder
+def open_gallery(
+    path: Path, command: str = "", sources: Sequence[Path | str] = (), runner: CommandRunner | None = None
+) -> "OpenGallery":
+    """`command` and `sources` are for the logs."""
+    from ridgeline.operations.galleries import OpenGallery
 
-    return GalleryFolder(gallery.absolute())
-
-
-def view(gallery: Path) -> "GalleryView":
-    from ridgeline.gallery.snapshot import GalleryView
-
-    return GalleryView(folder(gallery))
+    return OpenGallery(path, runner or CommandRunner(), command, sources)
 
 
 def make_new_folder(folder: Path) -> None:

@@ -1,24 +1,22 @@
 """Printing. Results go to standard output; progress and remarks go to standard error."""
 
 import csv
-import io
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_json
+
 from ridgeline_schemas.results import Rejection
-from ridgeline_workers.serialising import to_json
 
 REJECTIONS_SHOWN = 20
-BAR_SECONDS, LINE_SECONDS = 0.2, 10
 _SPREADSHEET_WOULD_CHANGE = re.compile(r"^(?=[\s=+@'-]|[\d.][\d\s.,:/%eE+-]*$)")
 
 
 def json_line(result: Any) -> None:
-    print(to_json(result), flush=True)
+    print(to_json(result, ensure_ascii=True, bytes_mode="hex").decode(), flush=True)
 
 
 def note(text: str) -> None:
@@ -77,33 +75,6 @@ def note_rejections(rejections: Sequence[Rejection], where_else: str = "") -> No
 def note_migration(migrating: bool) -> None:
     if migrating:
         note("a migration is unfinished, and migration/ holds copies of prints: `migrate` goes on, `--abandon` ends it")
-
-
-@contextmanager
-def progress(total: int | None, name: str) -> Iterator[Callable[[int], None]]:
-    """Gives a function to call with each amount done. A terminal gets a bar, and a file a whole line now and then."""
-    from tqdm import tqdm
-
-    interval, stream = (BAR_SECONDS, sys.stderr) if sys.stderr.isatty() else (LINE_SECONDS, _Lines())
-    timing = {"delay": max(interval, 1), "mininterval": interval}
-    with tqdm(total=total, desc=name, unit="", leave=False, file=stream, **timing) as bar:
-        yield bar.update
-
-
-class _Lines(io.TextIOBase):
-    """Turns each state of a bar, which is drawn over the last, into a line of standard error."""
-
-    def write(self, text: str) -> int:
-        if text.strip():
-            note(text.strip())
-        return len(text)
-
-
-def track(items: Iterable[Any], total: int | None, name: str) -> Iterator[Any]:
-    with progress(total, name) as advance:
-        for item in items:
-            yield item
-            advance(1)
 
 
 def _cell(value: object) -> str:

@@ -1,18 +1,17 @@
 """Commands that look at prints: identify, verify, classify and inspect."""
 
-from functools import cache
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from ridgeline.errors import RidgelineError
+from ridgeline.prints.values import printable
 from ridgeline_schemas.requests import DEFAULT_FMR, Effort, SearchOptions
-from ridgeline_schemas.results import Candidate, Identification
+from ridgeline_schemas.results import Candidate, Identification, Rejection
 from ridgeline_workers.cli import options, output
 from ridgeline_workers.cli.application import finish
-
-SEARCHES_A_FILE = 500  # of the logs
+from ridgeline_workers.cli.runner import CommandRunner
 
 ImagePath = Annotated[Path, Argument(metavar="IMAGE", exists=True, dir_okay=False)]
 
@@ -32,21 +31,13 @@ def identify(
     as_json: options.Json = False,
 ) -> None:
     """Say whose fingers these are. Prints of one subject make one probe."""
-    from ridgeline.logs import RunLog
-    from ridgeline.search.probes import Probes
-    from ridgeline_workers.batch import identify_all
+    from ridgeline.operations.searching import identify_all
 
-    view = options.view(gallery)
-    folder, model = view.folder, view.folder.manifest().model
-    probes = Probes(options.open_sources(sources, dpi, name_pattern, column))
-    results = identify_all(view, probes, SearchOptions(top, fpir, all_classes, exhaustive, effort), workers)
     shown, any_rejected = [], False
-    # A gallery can be searched where it is mounted read-only, or its disk is full.
-    unlogged = cache(lambda cause: output.note(f"the searches are not logged: {cause}"))
-    with RunLog(folder.logs, "identify", sources, model, unlogged) as log:
-        for found in output.track(results, len(probes), "searching"):
-            log.note_search(found)
-            log.flush(SEARCHES_A_FILE)
+    with options.open_gallery(gallery, "identify", sources, CommandRunner(workers, may_use_ray=False)) as opened:
+        opened.folder.catalogue()
+        probes = options.open_sources(sources, dpi, name_pattern, column)
+        for found in identify_all(opened, probes, SearchOptions(top, fpir, all_classes, exhaustive, effort)):
             any_rejected |= bool(found.rejections)
             if as_json:
                 output.json_line(found)
@@ -102,14 +93,14 @@ def classify(
     as_json: options.Json = False,
 ) -> None:
     """Give each print's pattern class and quality."""
-    from ridgeline.model import Model
-    from ridgeline_workers.batch import classify_all
+    from ridgeline.model.files import Model
+    from ridgeline.operations.comparing import classify_all
 
     prints, results = options.open_sources(sources, dpi, name_pattern, column), []
-    for found in output.track(classify_all(Model.find(model), prints, workers), len(prints), "classifying"):
+    for found in classify_all(Model.find(model), prints, CommandRunner(workers, may_use_ray=False)):
         results.append(found)
         if as_json:
-            output.json_line(results[-1])
+            output.json_line(found)
     if not as_json:
         rows = (
             (
@@ -136,43 +127,19 @@ def inspect(
     as_json: options.Json = False,
 ) -> None:
     """Draw a print's mask, flow, class and minutiae, or two prints' paired minutiae, as a PNG."""
-    from ridgeline import drawing
-    from ridgeline.errors import BadPrintError
-    from ridgeline.inputs.exchange import lone_print
-    from ridgeline.inputs.images import encode
     from ridgeline.inputs.labels import Labeller
-    from ridgeline.inputs.prints import rejection
-    from ridgeline.model import Model
-    from ridgeline.pipeline import pipeline_for
+    from ridgeline.model.files import Model
+    from ridgeline.operations import comparing
 
-    paths, pipeline, seen = [first, *filter(None, [second])], pipeline_for(Model.find(model)), []
+    paths = [first, *filter(None, [second])]
     out = out or Path("-".join(path.stem for path in paths) + ".inspect.png")
     if out.exists() and any(out.samefile(path) for path in paths):
         raise RidgelineError(f"{out} is the print itself; name another file to write")
-    for given in (lone_print(Labeller(dpi).file(path)) for path in paths):
-        try:
-            seen.append(pipeline.examine(given))
-        except BadPrintError as error:
-            output.record(vars(rejection(given, error)), as_json)
-            finish(True)
-    templates, features = [features.template for _, features in seen], seen[0][1]
-    fields: dict[str, object]
-    if second:
-        scored = pipeline.scorer(*templates)
-        picture, fields = (
-            drawing.draw_pair(seen[0], seen[1], scored),
-            {"score": scored.score, "pairs": len(scored.pairs)},
-        )
-    else:
-        picture = drawing.draw_print(seen[0])
-        fields = {
-            "pattern": features.pattern,
-            "minutiae": len(templates[0].anchors),
-            "quality": features.quality,
-            "dpi": features.dpi,
-        }
-    out.touch()
+    seen = comparing.inspect(Model.find(model), list(map(Labeller(dpi).file, paths)))
+    if isinstance(seen, Rejection):
+        output.record(vars(seen), as_json)
+        return finish(True)
     if out.is_file():
         out.chmod(0o600)  # It may be one that others could read.
-    out.write_bytes(encode(picture[..., ::-1]))
-    output.record({"picture": str(out)} | fields, as_json)
+    out.write_bytes(seen.png)
+    output.record({"picture": printable(out)} | seen.findings, as_json)

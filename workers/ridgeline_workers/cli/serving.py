@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from ridgeline.processors import available_processors
+from ridgeline.runtime.processors import available_processors
 from ridgeline_workers.cli import options, output
 from ridgeline_workers.service.settings import Settings
 
@@ -30,7 +30,7 @@ def serve(
 ) -> None:
     """Serve a gallery over HTTP. RIDGELINE_TOKEN is the token; RIDGELINE_SEARCH_TOKEN is one that may only search."""
     if create:
-        options.folder(gallery).create(None)
+        options.open_gallery(gallery).folder.create(None)
     settings = Settings(host, port, workers, queue, upload_mb, tls_certificate, tls_key, ray_address, replicas)
     run_service(gallery, settings, as_json)
 
@@ -45,7 +45,7 @@ def run_service(gallery: Path, settings: Settings, as_json: bool) -> None:
             made = f"Token (set RIDGELINE_TOKEN to choose your own): {token}\n" if token else ""
             print(f"Serving {gallery} at {url}\n{made}Page: {url}/{f'#{token}' if token else ''}", flush=True)
 
-    server.serve(options.folder(gallery), settings, announce)
+    server.serve(options.open_gallery(gallery).folder, settings, announce)
 
 
 def node(
@@ -54,7 +54,7 @@ def node(
         str | None, Option(help="This node's address. By default the one that leads to the head, or loopback.")
     ] = None,
     port: Annotated[int, Option(min=0, max=65535, help="The head's port; 0 takes any free one.")] = 6379,
-    cpus: Annotated[int | None, Option(min=0, help="For work. With 0, the node gets no shard and no task.")] = None,
+    cpus: Annotated[int | None, Option(min=0, help="For work. With 0, the node gets no index and no task.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Run one node of a Ray cluster, for --ray-address. RAY_AUTH_TOKEN is the cluster's secret."""

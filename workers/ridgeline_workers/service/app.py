@@ -7,7 +7,7 @@ from typing import Any
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, JSONResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
@@ -17,8 +17,8 @@ from starlette.formparsers import MultiPartParser
 from starlette.routing import compile_path
 
 from ridgeline.errors import GalleryError, NotEnrolledError, RidgelineError, WorkerError
+from ridgeline.prints.values import printable
 from ridgeline_schemas.http import Health, Problem
-from ridgeline_workers.serialising import to_json
 from ridgeline_workers.service import routes
 from ridgeline_workers.service.backend import Backend
 from ridgeline_workers.service.gate import Gate, Rules
@@ -56,7 +56,7 @@ def application(backend: Backend, rules: Rules, samples: Path | None = None) -> 
 
     @app.get("/readyz", responses={503: {"model": Problem}})
     def ready(request: Request) -> Health:
-        """The gallery can be read, the queue moves and, on a cluster, there are shards to search it."""
+        """The gallery can be read, the queue moves and, on a cluster, index servers answer."""
         if request.scope["stuck"]:
             raise WorkerError("not ready: the queue is full, and does not move")
         try:
@@ -113,7 +113,7 @@ async def _problem(request: Request, error: Exception) -> Response:
         status, detail = 422, _describe(error.errors()[0])
     else:
         status, detail = next(code for kind, code in _STATUSES.items() if isinstance(error, kind)), str(error)
-    return Response(to_json(Problem(detail)), status, media_type="application/json")
+    return JSONResponse({"detail": printable(detail)}, status)
 
 
 def _describe(fault: dict[str, Any]) -> str:
@@ -128,5 +128,4 @@ async def _wrong_method(request: Request, error: Exception) -> Response:
     paths = request.app.openapi()["paths"]
     methods = next((paths[path] for path in paths if compile_path(path)[0].match(request.scope["path"])), ["get"])
     allowed = ", ".join(methods).upper()
-    problem = Problem(f"this path takes {allowed}")
-    return Response(to_json(problem), 405, {"Allow": allowed}, media_type="application/json")
+    return JSONResponse({"detail": f"this path takes {allowed}"}, 405, {"Allow": allowed})

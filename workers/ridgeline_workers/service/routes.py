@@ -1,6 +1,5 @@
 """The routes under /v1. None opens a path or a URL that a caller names: images come only as uploads."""
 
-from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Annotated, Any, TypeVar
 from urllib.parse import unquote
@@ -8,15 +7,16 @@ from urllib.parse import unquote
 from fastapi import APIRouter, Depends, Form, HTTPException, Path, Query, Request, Response, UploadFile
 from fastapi.security import HTTPBearer
 from pydantic import Field
+from pydantic_core import to_json
 
-from ridgeline.errors import RidgelineError
-from ridgeline.inputs.positions import parse_finger
+from ridgeline.errors import NotEnrolledError, RidgelineError
 from ridgeline.inputs.prints import PrintInput, parse_subject
-from ridgeline.search.probes import Probe
+from ridgeline.inputs.probes import Probe
+from ridgeline.operations import comparing, enrolling, searching, subjects
+from ridgeline.prints.positions import parse_finger
 from ridgeline_schemas import http
 from ridgeline_schemas.requests import DEFAULT_FMR, SearchOptions
 from ridgeline_schemas.results import Deletion, Identification, Subject, Verification
-from ridgeline_workers.serialising import to_json
 from ridgeline_workers.service.backend import Backend
 
 MOST_IMAGES = 100
@@ -30,7 +30,7 @@ _PROBLEMS = {
     408: "The upload stalled",
     413: "The upload is too large",
     429: "The queue is full",
-    503: "A shard, a worker or the gallery's disk failed; nothing was decided",
+    503: "An index server, a worker or the gallery's disk failed; nothing was decided",
 }
 router = APIRouter(
     prefix="/v1",
@@ -85,7 +85,8 @@ async def identify(
     """Whose fingers are these? All the images are of one person."""
     fields = _together(query, form)
     rows = await _rows(form.image, fields.dpi, fields.finger)
-    found = await service.search("identify", Probe(rows[0].subject, rows), _search_options(fields))
+    probe = Probe(rows[0].subject, rows)
+    found = await service.timed(service.run(searching.identify, service.gallery, probe, _search_options(fields)))
     return _answer(found, refusal=None if found.prints else found.reason)
 
 
@@ -95,7 +96,8 @@ async def verify(
 ) -> Response:
     """Are these two images of one finger?"""
     fields = _together(query, form)
-    result = await service.do("verify", *await _rows(form.image, fields.dpi), fields.fmr or DEFAULT_FMR)
+    first, second = await _rows(form.image, fields.dpi)
+    result = await service.compute(comparing.verify, service.gallery.model(), first, second, fields.fmr or DEFAULT_FMR)
     return _answer(result, refusal=result.reason)
 
 
@@ -108,8 +110,8 @@ async def enrol(
 ) -> Response:
     """Enrol prints. Once answered, they are on the disk and the next search sees them. Look at `rejected`."""
     fields = _together(query, form)
-    rows = [replace(row, subject=subject) for row in await _rows(form.image, fields.dpi, fields.finger)]
-    report = await service.enrol(rows)
+    rows = await _rows(form.image, fields.dpi, fields.finger)
+    report = await service.run(enrolling.enrol, service.gallery, subject, rows)
     reasons = "; ".join(f"{each.source}: {each.reason}" for each in report.rejections)
     result = http.Enrolment(subject, **report.counts(), rejections=report.rejections)
     return _answer(result, refusal=None if report.enrolled or report.already_enrolled else reasons)
@@ -118,13 +120,16 @@ async def enrol(
 @router.get("/subjects/{subject}", response_model=Subject)
 async def describe(service: Service, subject: SubjectId) -> Response:
     """A subject's prints, without their images."""
-    return _answer(await service.do("describe", subject))
+    return _answer(await service.compute(subjects.describe, service.gallery, subject))
 
 
 @router.delete("/subjects/{subject}", response_model=Deletion, dependencies=FULL_ACCESS)
 async def delete(service: Service, subject: SubjectId) -> Response:
-    """Hide a subject at once. The prints are purged from the disk in the background."""
-    return _answer(await service.delete(subject))
+    """Take a subject out of the gallery at once. The prints are purged from the disk in the background."""
+    [deletion] = await service.run(subjects.delete, service.gallery, [subject])
+    if not deletion.deleted:
+        raise NotEnrolledError(subject)
+    return _answer(deletion)
 
 
 @router.post("/subjects/{subject}/identify", response_model=Identification)
@@ -132,7 +137,8 @@ async def identify_subject(
     service: Service, subject: SubjectId, query: Annotated[http.SearchFields, Query()]
 ) -> Response:
     """Search with an enrolled subject's prints, for anyone else who has them."""
-    return _answer(await service.search("identify_subject", subject, _search_options(query)))
+    search = service.run(searching.identify_subject, service.gallery, subject, _search_options(query))
+    return _answer(await service.timed(search))
 
 
 @router.get(
@@ -143,7 +149,8 @@ async def identify_subject(
 )
 async def image(service: Service, subject: SubjectId, print_id: str) -> Response:
     """An enrolled image, as it was received."""
-    return Response(await service.do("image", subject, print_id), media_type="application/octet-stream")
+    [content] = await service.compute(subjects.images, service.gallery, subject, print_id)
+    return Response(content, media_type="application/octet-stream")
 
 
 @router.post(
@@ -161,13 +168,14 @@ async def compare(
 ) -> Response:
     """A picture of an enrolled print beside the uploaded one that is most like it, with their paired minutiae."""
     rows = await _rows(form.image, _together(query, form).dpi)
-    return Response(await service.do("compare", subject, print_id, rows), media_type="image/png")
+    seen = await service.compute(comparing.compare, service.gallery, subject, print_id, rows)
+    return Response(seen.png, media_type="image/png")
 
 
 @router.get("/info", response_model=http.ServiceInfo)
 def info(service: Service) -> Response:
     """The gallery's size, and the latency of recent searches."""
-    return _answer(vars(service.folder.info()) | service.metrics.recent())
+    return _answer(vars(service.gallery.info()) | service.metrics.recent())
 
 
 def _together(query: Chosen, form: Chosen) -> Chosen:

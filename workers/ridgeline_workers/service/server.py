@@ -13,21 +13,20 @@ import uvicorn
 
 from ridgeline.errors import RidgelineError
 from ridgeline.gallery.folder import GalleryFolder
-from ridgeline.processors import available_processors
+from ridgeline.runtime.processors import available_processors
 from ridgeline_workers import cluster
-from ridgeline_workers.cli.output import note
+from ridgeline_workers.index_servers.supervisor import Supervisor
 from ridgeline_workers.service.app import application
 from ridgeline_workers.service.backend import Backend
 from ridgeline_workers.service.gate import Rules
 from ridgeline_workers.service.settings import Settings
-from ridgeline_workers.shards.supervisor import Supervisor
 
 QUEUE_A_WORKER = 32
 
 
 def serve(folder: GalleryFolder, settings: Settings, announce: Callable[[str, str | None], None]) -> None:
     """Once it is ready, `announce` gets its URL, and the token if one had to be made. Returns when it is stopped."""
-    folder.manifest()
+    folder.catalogue()
     logging.basicConfig(format="%(asctime)s %(message)s")
     own_token, search_token = (os.environ.get(f"RIDGELINE_{name}", "").strip() for name in ("TOKEN", "SEARCH_TOKEN"))
     if search_token and search_token == own_token:
@@ -37,16 +36,16 @@ def serve(folder: GalleryFolder, settings: Settings, announce: Callable[[str, st
     rules = Rules(own_token or secrets.token_urlsafe(24), search_token, int(1e6 * settings.upload_mb), workers + queue)
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(settings))
-        shards = None
+        servers = None
         if settings.ray_address:
             stack.enter_context(cluster.joined(settings.ray_address))
-            shards = Supervisor(folder, settings.ray_address, settings.replicas)
-        backend = Backend(folder, workers, shards)
+            servers = Supervisor(folder, settings.ray_address, settings.replicas)
+        backend = Backend(folder, workers, 2 * rules.requests, servers)
         config = _configure(application(backend, rules, settings.samples), settings)
         stack.enter_context(backend.running())
         host, port = listener.getsockname()[:2]
         if not (config.is_ssl or ipaddress.ip_address(host).is_loopback):
-            note("warning: without --tls-certificate, prints and tokens cross the network unencrypted")
+            logging.warning("without --tls-certificate, prints and tokens cross the network unencrypted")
         announce(
             f"http{'s' * config.is_ssl}://{f'[{host}]' if ':' in host else host}:{port}",
             None if own_token else rules.token,

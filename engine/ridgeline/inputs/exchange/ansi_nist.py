@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ridgeline.errors import UnreadableError, UnusableError
 from ridgeline.inputs.exchange.records import INCH, Record, require_few
-from ridgeline.inputs.positions import SINGLE_FINGERS
+from ridgeline.prints.positions import SINGLE_FINGERS
 
 SIGNATURE = re.compile(rb"1\.0*1:\d+\x1d")
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ridgeline.errors import UnreadableError, UnusableError
 from ridgeline.inputs.decoders import LEAST_DPI, MOST_DPI, require_few_pixels
-from ridgeline.inputs.positions import SINGLE_FINGERS, describe
+from ridgeline.prints.positions import SINGLE_FINGERS, describe
 
 MOST_RECORDS = 1000
 INCH = {1: 1, 2: 2.54}  # by the code of the scale's unit: inches or centimetres

@@ -1,0 +1,1 @@
+"""Models: their files, and the extractor and scorer that they give once loaded."""

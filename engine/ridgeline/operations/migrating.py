@@ -1,0 +1,155 @@
+"""Moving a gallery to another model or format.
+
+The stored images are extracted again into a second gallery inside the first, which takes its place once it has caught
+up. Until then the first is searched and written as ever, and a stopped migration goes on from what the second holds.
+"""
+
+import os
+import shutil
+import uuid
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from ridgeline.errors import GalleryError, UnreadableError
+from ridgeline.gallery import backlog, merging
+from ridgeline.gallery.commits import PreparedSegment, commit, locked
+from ridgeline.gallery.draft import Draft
+from ridgeline.gallery.folder import GalleryFolder
+from ridgeline.gallery.records import StoredPrint
+from ridgeline.gallery.snapshot import GalleryView, Snapshot
+from ridgeline.gallery.sweep import sweep
+from ridgeline.inputs.prints import PrintInput
+from ridgeline.model.files import Model
+from ridgeline.model.loaded import load_model
+from ridgeline.operations import enrolling
+from ridgeline.operations.galleries import OpenGallery
+from ridgeline.runtime.files import flush
+from ridgeline.runtime.parallel import Pool, ReportProgress, batches, slices
+from ridgeline_schemas.catalogue import FORMAT
+from ridgeline_schemas.results import IngestReport, MigrationReport, Rejection, Status
+
+MIGRATION_LOCK = "migration.lock"
+LAST_FEW = 10  # prints that may be extracted while commits wait
+
+
+@dataclass(frozen=True)
+class _Lost(Rejection):
+    version: int
+
+
+def migrate(gallery: OpenGallery, model: Model | None, again: bool, drop_unusable: bool) -> MigrationReport:
+    """Extract the stored images with this model, or the gallery's own, if that or the format is new or `again` is set.
+
+    If some print cannot be extracted, the gallery stays as it is, unless `drop_unusable` accepts the loss.
+    """
+    catalogue, model = gallery.folder.catalogue(), model or gallery.model()
+    if not again and (catalogue.format, catalogue.model) == (FORMAT, model.digest):
+        return _unchanged(gallery)
+    log = gallery.log
+    with gallery.runner.pool(catalogue.prints) as pool, gallery.runner.progress(catalogue.prints, "extracting") as done:
+        report = _migrate(gallery.view, model, drop_unusable, pool, done)
+    log.append("rejections", map(vars, report.rejections))
+    return report
+
+
+def abandon(gallery: OpenGallery) -> MigrationReport:
+    """Discard the work of a stopped migration."""
+    with gallery.folder.exclusive(MIGRATION_LOCK, "migration"):
+        _remove_second(gallery.folder)
+    return _unchanged(gallery)
+
+
+def _unchanged(gallery: OpenGallery) -> MigrationReport:
+    return MigrationReport(False, (info := gallery.info()).model, info.prints, 0)
+
+
+def _migrate(
+    view: GalleryView, model: Model, drop_unusable: bool, pool: Pool, advance: ReportProgress
+) -> MigrationReport:
+    folder = view.folder
+    with folder.exclusive(MIGRATION_LOCK, "migration"):
+        if folder.migration.exists() and folder.migration.catalogue().model != model.digest:
+            _remove_second(folder)
+        folder.migration.create(model)
+        second, lost, extracted = GalleryView(folder.migration), dict[int, Rejection](), 0
+        advance(folder.migration.catalogue().prints)
+
+        def missing() -> np.ndarray:
+            lacking, failed = backlog.reconcile(view, second), np.fromiter(lost, np.uint64)
+            for version in failed[~np.isin(failed, lacking["version"])].tolist():
+                del lost[version]
+            return lacking[~np.isin(lacking["version"], failed)]
+
+        def count(report: IngestReport) -> None:
+            nonlocal extracted
+            lost.update({each.version: each for each in report.rejections if isinstance(each, _Lost)})
+            extracted += report.enrolled
+            advance(report.enrolled + report.rejected)
+
+        while True:
+            shares = slices(lacking := missing(), pool.share_size(len(lacking), enrolling.SEGMENT_ROWS))
+            for _, report in enrolling.commit_shares(second, pool, partial(_prepare, view), shares):
+                count(report)
+            with folder.lock(merging.MERGE_LOCK), locked(view) as old:
+                if len(last := missing()) > LAST_FEW:
+                    continue
+                with second.folder.workspace() as workspace:
+                    count(commit(second, _prepare(view, second, workspace, last)))
+                new = folder.migration.catalogue()
+                if new.prints + len(lost) != old.catalogue.prints:
+                    raise GalleryError(f"{new.prints + len(lost)} of {old.catalogue.prints} prints are accounted for")
+                if swapped := drop_unusable or not lost:
+                    _swap(old, second)
+                break
+        if swapped:
+            _remove_second(folder)
+    rejections = tuple(Rejection(each.source, each.subject, each.status, each.reason) for each in lost.values())
+    return MigrationReport(swapped, model.spec.name, new.prints, extracted, rejections)
+
+
+def _prepare(view: GalleryView, second: GalleryView, workspace: Path, share: np.ndarray) -> PreparedSegment:
+    with second.latest() as new, view.latest() as old:
+        model = load_model(new.model)
+        draft, lost = Draft(workspace, model.quantiser), []
+        for batch in batches(backlog.find(old, share), enrolling.LOOK_UP_ROWS):
+            prints = [_as_given(stored) for stored, _ in batch]
+            for (stored, version), given, found in zip(batch, prints, model.extractor.extract_all(prints), strict=True):
+                if not isinstance(found, Rejection):
+                    draft.add(
+                        stored.print_id, given.subject, found, given.read(), stored.named_from, stored.enrolled_at
+                    )
+                elif given.fault or found.status is Status.UNUSABLE:
+                    lost.append(_Lost(**vars(found), version=version))
+                else:  # It was decoded once and its bytes are sound, so the fault is this machine's.
+                    raise GalleryError(f"a sound image of {given.subject} cannot be decoded here: {found.reason}")
+    return PreparedSegment(draft.finish(), new.catalogue.model, 0, tuple(lost))
+
+
+def _as_given(stored: StoredPrint) -> PrintInput:
+    try:
+        return stored.as_given()
+    except GalleryError as error:
+        return PrintInput(stored.source, b"", stored.subject, fault=UnreadableError(str(error)))
+
+
+def _swap(old: Snapshot, second: GalleryView) -> None:
+    """The caller holds the commit lock. Files are linked, so the second gallery is whole until this is done."""
+    folder = old.folder
+    with second.latest() as new:
+        if new.catalogue.model != old.catalogue.model:
+            folder.keep_model(second.folder.model(new.catalogue))
+        entries = tuple(replace(each.entry, name=uuid.uuid4().hex) for each in new.segments)
+        for segment, entry in zip(new.segments, entries, strict=True):
+            copy = shutil.copytree(segment.folder, folder.segments / entry.name, copy_function=os.link)
+            flush(copy, folder.segments)
+        folder.publish(replace(new.catalogue, segments=entries))
+
+
+def _remove_second(folder: GalleryFolder) -> None:
+    with folder.workspace() as bin_, folder.lock(merging.MERGE_LOCK), folder.lock():
+        if folder.migration.path.exists():
+            folder.migration.path.rename(bin_ / "migration")
+    sweep(folder)

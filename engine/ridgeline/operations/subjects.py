@@ -1,0 +1,47 @@
+"""Looking up and deleting subjects."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ridgeline.errors import NotEnrolledError
+from ridgeline.gallery import commits
+from ridgeline.gallery.records import StoredPrint
+from ridgeline.gallery.snapshot import Snapshot
+from ridgeline.inputs.prints import parse_subject
+from ridgeline.operations.galleries import OpenGallery
+from ridgeline_schemas.patterns import PATTERNS
+from ridgeline_schemas.results import Deletion, EnrolledPrint, Subject
+
+
+def describe(gallery: OpenGallery, subject: str) -> Subject:
+    """A subject's prints, without their images."""
+    with gallery.view.latest() as snapshot:
+        return Subject(parse_subject(subject), tuple(map(_described, enrolled(snapshot, subject))))
+
+
+def images(gallery: OpenGallery, subject: str, print_id: str | None = None) -> list[bytes]:
+    """A subject's images as they were received, or only that of one print."""
+    with gallery.view.latest() as snapshot:
+        return [stored.image() or b"" for stored in enrolled(snapshot, subject, print_id)]
+
+
+def delete(gallery: OpenGallery, subjects: Iterable[str]) -> list[Deletion]:
+    """Take subjects out of every later search. Their prints stay on the disk until they are purged."""
+    return gallery.runner.commit(commits.delete, gallery.view, list(map(parse_subject, subjects)))
+
+
+def enrolled(snapshot: Snapshot, subject: str, print_id: str | None = None) -> list[StoredPrint]:
+    """A subject's prints by position and then age, or only the one with this id. Raises NotEnrolledError for none."""
+    [stored_id] = snapshot.stored_ids([subject := parse_subject(subject)]).values()
+    if not (prints := snapshot.prints_of([stored_id])[stored_id]):
+        raise NotEnrolledError(subject)
+    if print_id and not (prints := [each for each in prints if each.print_id.hex() == print_id]):
+        raise NotEnrolledError(subject, print_id)
+    return sorted(prints, key=lambda each: (each.finger, each.enrolled_at, each.tie_breaker))
+
+
+def _described(stored: StoredPrint) -> EnrolledPrint:
+    pattern = PATTERNS[np.argmax(stored.probabilities)]
+    found = pattern, stored.quality, stored.dpi, stored.dpi_from
+    return EnrolledPrint(stored.print_id.hex(), stored.finger, stored.source, *found, stored.enrolled_at)

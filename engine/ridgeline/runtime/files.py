@@ -1,0 +1,67 @@
+"""Files that survive a crash, their checksums, and locks that end with their process."""
+
+import fcntl
+import hashlib
+import mmap
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+import xxhash
+
+
+def flush(*paths: Path) -> None:
+    """Force files, or folders' lists of names, onto the disk."""
+    for path in paths:
+        handle = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """After a crash the file has its old content or the new."""
+    partial = path.with_name(f"{path.name}.partial")
+    partial.write_bytes(content)
+    flush(partial)
+    partial.replace(path)
+    flush(path.parent)
+
+
+def checksum(path: Path) -> str:
+    """A file's XXH3-128, in hexadecimal."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
+
+
+def mapped_checksum(path: Path) -> str:
+    """The checksum of a file that is about to be searched. It is left in memory in large pages, which scan faster."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
+        with suppress(AttributeError, OSError):  # Only Linux has them, and not every build of it.
+            mapped.madvise(mmap.MADV_HUGEPAGE)
+        return xxhash.xxh3_128(mapped).hexdigest()
+
+
+def try_lock(file: BinaryIO, shared: bool = False) -> bool:
+    """The lock lasts until the file is closed."""
+    try:
+        fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+@contextmanager
+def locked_file(path: Path, shared: bool = False, wait: bool = False, optional: bool = False) -> Iterator[None]:
+    """Hold a lock on a file, which is made if need be. Unless it is to `wait`, it raises BlockingIOError if it cannot.
+
+    An `optional` lock is done without where the file cannot be opened, as on a read-only disk.
+    """
+    with ExitStack() as stack:
+        with suppress(OSError) if optional else nullcontext():
+            file = stack.enter_context(path.open("a+b"))
+            fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
+        yield

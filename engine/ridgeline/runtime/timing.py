@@ -1,0 +1,33 @@
+"""Time spent, by stage."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self._seconds: dict[str, float] = defaultdict(float)
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        started = time.perf_counter()
+        try:
+            yield
+        finally:
+            self._seconds[name] += time.perf_counter() - started
+
+    def timing(self, name: str, items: Iterator[Item]) -> Iterator[Item]:
+        """Yield the items, counting the time that each takes to make as this stage's."""
+        while True:
+            with self.stage(name):
+                if (item := next(items, None)) is None:
+                    return
+            yield item
+
+    def milliseconds(self) -> dict[str, float]:
+        return {name: round(1000 * seconds, 3) for name, seconds in self._seconds.items()}

@@ -1,0 +1,113 @@
+"""The matcher's and the search's inner steps, each on made-up data whose right answer is known."""
+
+import numpy as np
+import pytest
+
+from ridgeline.extraction import frequency, waves
+from ridgeline.extraction.field import RidgeField
+from ridgeline.gallery.folder import GalleryFolder
+from ridgeline.gallery.snapshot import GalleryView
+from ridgeline.index.entries import entry_field
+from ridgeline.matching import overlap
+from ridgeline.matching.pairing import likely_scale, pair_up
+from ridgeline.matching.registration import grow, move, register
+from ridgeline.prints.geometry import cell_centres, positions
+from ridgeline.search.scan import LocalScanner, Query, nearest
+from ridgeline.search.shortlist import vote
+from ridgeline_schemas.patterns import PATTERNS
+
+TURN, SHIFT = np.exp(0.7j), 140 - 60j
+
+
+def minutiae(at, directions):
+    return np.c_[at.real, at.imag, directions % (2 * np.pi), np.ones(len(at))].astype(np.float32)
+
+
+def two_prints(scale=1.0, bend=0.0):
+    """Forty minutiae each. The first 25 are the same ones, moved; each of the others looks as like a wrong one."""
+    rng = np.random.default_rng(0)
+    at, directions = rng.uniform(0, 400, (2, 40, 2)) @ (1, 1j), rng.uniform(0, 7, (2, 40))
+    at[1, :25] = scale * TURN * at[0, :25] + SHIFT + bend * np.sin(at[0, :25].real / 150)
+    directions[1, :25] = directions[0, :25] + np.angle(TURN)
+    similarity = (rng.uniform(0, 0.3, (40, 40)) + 0.4 * np.eye(40)).astype(np.float32)
+    return similarity, *map(minutiae, at, directions)
+
+
+def test_pairing_keeps_the_look_alikes_that_agree_on_one_motion():
+    pairs, agreement = pair_up(*two_prints())
+    assert sorted(pairs.tolist()) == [[n, n] for n in range(25)] and agreement.min() > 0.9
+
+
+@pytest.mark.parametrize("scale", [0.72, 1, 1.3])
+def test_the_scale_between_two_prints_is_found(scale):
+    assert likely_scale(*two_prints(scale))[0] == pytest.approx(scale, rel=0.005)
+
+
+def test_registration_follows_bent_skin_and_gathers_the_other_pairs():
+    similarity, first, second = two_prints(bend=14)
+    seeds = np.c_[np.arange(15), np.arange(15)]
+    registration = register(first, second, seeds, np.ones(15, np.float32))
+    x, y, _ = move(registration, first[:25, 0].copy(), first[:25, 1].copy())
+    rigid = registration.turn * positions(first[:25]) + registration.shift
+    assert np.abs(x + 1j * y - positions(second[:25])).mean() < 0.4 * np.abs(rigid - positions(second[:25])).mean()
+    assert {(n, n) for n in range(25)} <= set(map(tuple, grow(registration, similarity, first, second)[0].tolist()))
+
+
+def rings(centre, period=9.0, forks=()):
+    """The wave map of concentric ridges, with a minutia at each of `forks`."""
+    fine, coarse = cell_centres((160, 160), 2), cell_centres((80, 80), 4) - centre
+    ridges = np.cos(2 * np.pi * np.abs(fine - centre) / period + sum(np.angle(fine - at) for at in forks)).astype("f4")
+    flow = (-((coarse / np.abs(coarse)) ** 2)).astype(np.complex64)
+    return waves.wave_map(
+        RidgeField(ridges, flow, np.ones((80, 80)), np.empty((0, 4))), frequency.ridge_frequency(ridges)
+    )
+
+
+def in_step(first, second, shift=0j):
+    """The share of the overlap in which the ridges run together."""
+    x, y = overlap.ridge_cells(first)
+    moved = x + np.float32(shift.real), y + np.float32(shift.imag), 0 * x
+    sums, _ = overlap.compare_waves(first, second, moved, 1 + 0j, waves.decoded())
+    return sums[overlap.IN_PHASE] / sums[overlap.WEIGHT]
+
+
+def test_waves_are_in_step_only_where_the_ridges_are_the_same():
+    one, shift = rings(-99 + 60j), 21 + 13j
+    assert in_step(one, rings(-99 + 60j + shift), shift) > 0.9
+    assert in_step(one, rings(-99 + 60j, forks=(90 + 100j, 200 + 210j, 220 + 80j))) < 0.3
+    assert in_step(waves.rescaled(one, 1.25), rings(1.25 * (-98.5 + 60.5j) - 0.5 - 0.5j, 1.25 * 9)) > 0.85
+
+
+def test_only_hits_that_agree_on_one_motion_vote_together():
+    _, first, second = two_prints()
+    codes = np.r_[np.arange(10), np.arange(25, 35)]
+    owners, votes = vote(np.repeat([3, 8], 10), codes, np.full(20, 5), second[codes, :3].copy(), first)
+    assert (owners.tolist(), votes.tolist()) == ([3, 8], [50, 5])
+
+
+def test_the_scan_finds_what_brute_force_does(unmerged, labelled, loaded, fingers, tmp_path):
+    unmerged(tmp_path / "gallery", labelled / "enrol.csv", 20).delete("007")
+    quantiser, extractor = loaded.quantiser, loaded.extractor
+    bits = quantiser.bits(extractor.template(extractor.reader(fingers[7][1])))
+    lists = quantiser.nearest(bits, 200)[0]
+    codes = np.arange(len(bits)).repeat(200)
+    query = Query(bits, codes, lists.ravel(), np.ones(len(codes), bool), frozenset(PATTERNS), 100, 1000, 0)
+    expected = []
+    with GalleryView(GalleryFolder(tmp_path / "gallery")).latest() as snapshot:
+        hits = LocalScanner().scan(snapshot, query).hits
+        for stored in snapshot.prints():
+            own = quantiser.bits(stored.template())
+            apart = np.bitwise_count(bits[:, None] ^ own).sum(2)
+            scanned = (lists[:, :, None] == quantiser.nearest(own, 1)[0].T).any(1)
+            expected += [(i, apart[i, j], stored.subject) for i, j in np.argwhere(scanned & (apart < 100))]
+        subjects = [snapshot.print_at(row).subject for row in entry_field(hits[2], "row").tolist()]
+    assert len(expected) > 500 and sorted(zip(hits[0], hits[1], subjects, strict=True)) == sorted(expected)
+
+
+def test_each_code_keeps_the_hits_of_its_nearest_subjects():
+    rng, none = np.random.default_rng(0), np.empty(0, int)
+    hits = np.stack([rng.integers(n, size=3000) for n in (5, 60, 1, 40)])
+    kept = nearest(hits, Query(np.empty((5, 0)), none, none, none, frozenset(), 60, 7, 0))
+    least = np.full((5, 40), 99)
+    np.minimum.at(least, (hits[0], hits[3]), hits[1])
+    assert kept.tolist() == hits[:, hits[1] <= np.sort(least)[hits[0], 6]].tolist()

@@ -1,0 +1,37 @@
+"""How the service runs operations: their heavy parts go to child processes."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from threading import Lock
+
+from ridgeline.runtime.children import Children
+from ridgeline.runtime.parallel import Arguments, Item, Runner
+
+TASK_SECONDS = 300
+
+
+class ServiceRunner(Runner):
+    """A worker for each core computes. Commits may wait for a backup, so a process of their own makes them in turn."""
+
+    merges_in_background = True
+
+    def __init__(self, workers: int) -> None:
+        self.count, self._queue, self._committing = workers, ThreadPoolExecutor(workers), Lock()
+        self._workers, self._committer = Children("a worker process"), Children("the committing process")
+
+    def compute(self, work: Callable[Arguments, Item], *given: Arguments.args, **named: Arguments.kwargs) -> Item:
+        return self._queue.submit(self._workers.call, partial(work, *given, **named), seconds=TASK_SECONDS).result()
+
+    def commit(self, work: Callable[Arguments, Item], *given: Arguments.args, **named: Arguments.kwargs) -> Item:
+        with self._committing:
+            return self._committer.call(partial(work, *given, **named), seconds=TASK_SECONDS)
+
+    def in_each_worker(self, work: Callable[[], object]) -> None:
+        for _ in range(self.count):
+            self._queue.submit(self._workers.call, work, seconds=TASK_SECONDS, in_turn=True).result()
+
+    def close(self) -> None:
+        self._workers.close()
+        self._committer.close()
+        self._queue.shutdown()
