@@ -17,7 +17,7 @@ FMR = 0.001
 
 
 def accuracy(data: Path, model: Model, logs: Path) -> Iterator[Row]:
-    """Figures are percentages. The peers' are FNMR at the same FMR, from the data folder's peers.csv."""
+    """Evaluate each measure set. Figures are percentages; the peers' are FNMR at the same FMR, from peers.csv."""
     with (data / "peers.csv").open(encoding="utf-8") as file:
         peers = {(row["set"], row["peer"]): float(row["fnmr_pct_at_fmr_0.1pct"]) for row in csv.DictReader(file)}
     names = list(dict.fromkeys(peer for _, peer in peers))

@@ -30,10 +30,7 @@ class Strangers:
 
 
 def strangers_of(model: Model, data: Path) -> list[Strangers]:
-    """Pairs are taken within a set only: minex and sd4-binarised share fingers, as the fvc2002 sets share people.
-
-    The fit sets are left out, since the score has seen them.
-    """
+    """Compare different fingers within each measure set. Across sets, some fingers and people are shared."""
     return loop.collect(partial(_strangers, LoadedModel(model), data), len(sets.MEASURE))
 
 

@@ -27,7 +27,7 @@ def fit_prints(data: Path) -> list[LabelledPrint]:
 
 
 def fit_default(folder: Path, data: Path, effort: float, seed: int) -> Model:
-    """A part whose last file is already in the folder is kept, so a stopped run goes on from there."""
+    """Fit every part of the default model. A part that is already in the folder is kept, so a stopped run goes on."""
     folder.mkdir(parents=True, exist_ok=True)
     spec, steps = Model.find().spec, recipe.Recipe(folder, fit_prints(data), effort, seed)
     if not (folder / recipe.RIDGES).exists():

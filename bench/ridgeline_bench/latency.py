@@ -25,12 +25,12 @@ STRANGER = PrintSet(2_000_003, range(1), 1, range(1, 2))
 def searches(
     path: Path, probes: Mapping[str, Sequence[PrintInput]], efforts: Sequence[Effort], yardstick: Sequence[PrintInput]
 ) -> list[Row]:
-    """`probes` has named sets. Their positions are hidden."""
+    """Time a search for each print of each named set of `probes`, with its position hidden."""
     return processes.on_one_core(_searches, path, probes, efforts, _for_nbis(yardstick))
 
 
 def _for_nbis(prints: Sequence[PrintInput]) -> list[bytes]:
-    """As PNG, because it reads few formats. Prints that cannot be decoded are left out."""
+    """The prints as PNG, which nbis-py can read. Those that cannot be decoded are left out."""
     images = []
     for given in prints:
         with suppress(BadPrintError):

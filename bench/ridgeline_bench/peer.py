@@ -34,7 +34,7 @@ def nbis_extractor() -> Callable[[bytes], Any]:
 
 
 def extraction_speed(data: Path, model: Model) -> Iterator[Row]:
-    """Both get the same PNG bytes, in turns, on one core. Decoding is part of the time."""
+    """Time both extractors on the same PNG bytes, in turns, on one core. Decoding is part of the time."""
     nbis, loaded = nbis_extractor(), load_model(model)
     pin(1)
     for name in sets.MEASURE:

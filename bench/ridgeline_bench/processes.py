@@ -38,7 +38,7 @@ class Ran:
 
 
 def start(*arguments: object, cores: int | None = None, **options: Any) -> subprocess.Popen:
-    """A `ridgeline` command."""
+    """Start a `ridgeline` command."""
     line = [sys.executable, "-m", "ridgeline_workers.cli", *map(str, arguments)]
     return subprocess.Popen(line, preexec_fn=lambda: pin(cores), **options)
 
@@ -59,7 +59,7 @@ def ridgeline(*arguments: object, cores: int | None = None) -> Ran:
 
 
 def tree_bytes(pid: int, private: bool = False) -> int:
-    """`private` leaves out mapped files."""
+    """The memory of a process and its descendants. `private` leaves out mapped files."""
     total = 0
     with suppress(psutil.Error):
         for each in (psutil.Process(pid), *psutil.Process(pid).children(recursive=True)):
@@ -76,7 +76,7 @@ def on_one_core(function: Callable[..., Result], *arguments: object) -> Result:
 
 
 def clone(gallery: Path, copy: Path) -> Path:
-    """A gallery's files are never changed, only replaced, so links to them are a copy."""
+    """Copy a gallery by hard links, which is safe because its files are only ever replaced."""
     shutil.rmtree(copy, ignore_errors=True)
     passed_over = shutil.ignore_patterns("*.lock", "logs", "incoming", "retired", "dedup", "migration")
     return shutil.copytree(gallery, copy, copy_function=os.link, ignore=passed_over)

@@ -33,7 +33,7 @@ PROBES = 200
 
 @dataclass
 class Scale:
-    """What takes long to make is kept in `folder`, so a stopped run loses little."""
+    """The parts of the standard run. What takes long to make is kept in `folder`, so a stopped run loses little."""
 
     folder: Path
     data: Path

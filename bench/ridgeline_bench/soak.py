@@ -23,7 +23,7 @@ WRITES = 0.3  # of a client's turns
 
 
 def soak(path: Path, prints: Sequence[PrintInput], seconds: float) -> Row:
-    """`prints` are of distinct fingers that the gallery lacks."""
+    """Overload a served copy of the gallery, and count its faults. `prints` are of distinct fingers that it lacks."""
     count, memory, segments = CLIENTS_A_CORE * available_processors(), [], 0
     if len(prints) < count:
         raise RidgelineError(f"the soak needs at least {count} prints")
@@ -56,7 +56,7 @@ def soak(path: Path, prints: Sequence[PrintInput], seconds: float) -> Row:
 
 
 class _User:
-    """Only this one enrols and deletes its prints, so it knows the right answer to each search."""
+    """A client with prints of its own, which only it enrols and deletes, so that it knows each right answer."""
 
     def __init__(self, server: Server, number: int, images: list[bytes]) -> None:
         self._client, self._number, self._images = Client(server), number, images
@@ -84,7 +84,7 @@ class _User:
             self.enrolled[image] = subject
 
     def _ask(self, kind: str, *request: Any) -> dict[str, Any]:
-        """Empty if the image was refused."""
+        """Send a request until it is admitted. The answer is empty if the image was refused."""
         while (answer := self._client.ask(*request))[0] == 429:
             self._counts["overloaded"] += 1
             time.sleep(0.1)

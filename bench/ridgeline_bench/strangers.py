@@ -18,7 +18,7 @@ MISFILED = ({"203", "219", "249"}, {"511", "553", "577"})  # The set gives each 
 
 
 def new_people(data: Path, model: Model) -> Iterator[Row]:
-    """Each half is enrolled in its turn, with ten fingers a person."""
+    """Search each half's fingers, and its people, among the other half's. Returns the FPIRs observed."""
     people = defaultdict(list)
     for each in sets.open_set(data, "socofing"):
         people[each.subject].append(each)

@@ -17,13 +17,13 @@ RATE_SAMPLE = 1000  # prints
 
 
 def core_counts() -> list[int]:
-    """1, 2, 4... and all."""
+    """The numbers of cores to measure with: 1, 2, 4... and all."""
     cores = available_processors()
     return sorted({*(1 << power for power in range(cores.bit_length())), cores})
 
 
 def ingest(gallery: Path, sources: Sequence[Path | str], workers: int) -> Row:
-    """Into a new gallery, with a core for each worker."""
+    """Time an ingest into a new gallery, with a core for each worker."""
     rate = processes.on_one_core(_extraction_rate, sources)
     ran = processes.ridgeline("ingest", gallery, *sources, "--workers", workers, "--json", cores=max(workers, 1))
     prints = ran.lines[0]["enrolled"] + ran.lines[0]["rejected"]

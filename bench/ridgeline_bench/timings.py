@@ -134,7 +134,7 @@ class Timings:
                     ids = {name: ask("GET", f"/v1/subjects/{name}", [])["prints"][0]["print_id"] for name in ids}
 
     def _in_pieces(self, files: list[Path]) -> Path:
-        """No command leaves so many segments: each would merge them."""
+        """Build a gallery with a segment for each print, which no command would leave unmerged."""
         view = GalleryView(GalleryFolder(self._scratch / "pieces"))
         view.folder.create(None)
         with view.folder.workspace() as workspace:

@@ -30,7 +30,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """The numeric libraries load on first use, so that `ridgeline --help` does not wait for them."""
+    """Import the API on first use, so that `ridgeline --help` does not wait for the numeric libraries."""
     if name not in __all__:
         raise AttributeError(f"module 'ridgeline' has no attribute {name!r}")
     return getattr(import_module("ridgeline.api"), name)

@@ -24,7 +24,7 @@ class GalleryError(RidgelineError):
 
 
 class NotEnrolledError(RidgelineError):
-    """Made from a subject, and perhaps the id of a print."""
+    """The gallery has no such subject or print. Its arguments are the subject, and perhaps the print's id."""
 
     def __str__(self) -> str:
         subject, *print_id = self.args
@@ -36,7 +36,7 @@ class WorkerError(RidgelineError):
 
 
 class CrashError(WorkerError):
-    """Made from the name of a child process that died, and its return code."""
+    """A child process died. Its arguments are the child's name and its return code."""
 
     @property
     def signal(self) -> int:

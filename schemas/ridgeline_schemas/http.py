@@ -9,7 +9,7 @@ from ridgeline_schemas.results import GalleryInfo, Rejection
 
 
 class Fields(BaseModel):
-    """Each may come in the query or as a part of the form. A misspelt one is an error."""
+    """A request's fields. Each may come in the query or as a part of the form. A misspelt one is an error."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -40,7 +40,7 @@ class VerifyFields(ImageFields):
 
 @dataclass(frozen=True)
 class Problem:
-    """If the images were refused, the fields of the usual result come with it."""
+    """Why a request failed. If the images were refused, the fields of the usual result come with it."""
 
     detail: str
 

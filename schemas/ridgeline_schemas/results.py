@@ -198,7 +198,7 @@ class CheckReport:
 
     @property
     def sound(self) -> bool:
-        """After the repairs."""
+        """Whether no damage is left after the repairs."""
         return all(each.repaired for each in self.damage)
 
 

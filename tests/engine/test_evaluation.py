@@ -30,8 +30,7 @@ def test_the_sql_metrics_equal_those_worked_by_hand(tmp_path):
         )
         numbers = np.arange(1010) % 10
         log.append_columns(
-            "comparisons",
-            {"probe": numbers, "enrolled": numbers, "mated": np.arange(1010) >= 1000, "score": np.r_[impostors, mates]},
+            "comparisons", probe=numbers, enrolled=numbers, mated=np.arange(1010) >= 1000, score=np.r_[impostors, mates]
         )
         log.append(
             "searches",

@@ -12,7 +12,7 @@ from ridgeline.matching import overlap
 from ridgeline.matching.pairing import likely_scale, pair_up
 from ridgeline.matching.registration import grow, move, register
 from ridgeline.prints.geometry import cell_centres, positions
-from ridgeline.search.scan import LocalScanner, Query, nearest
+from ridgeline.search.scan import Query, Scanner, nearest
 from ridgeline.search.shortlist import vote
 from ridgeline_schemas.patterns import PATTERNS
 
@@ -94,7 +94,7 @@ def test_the_scan_finds_what_brute_force_does(unmerged, labelled, loaded, finger
     query = Query(bits, codes, lists.ravel(), np.ones(len(codes), bool), frozenset(PATTERNS), 100, 1000, 0)
     expected = []
     with GalleryView(GalleryFolder(tmp_path / "gallery")).latest() as snapshot:
-        hits = LocalScanner().scan(snapshot, query).hits
+        hits = Scanner().scan(snapshot, query).hits
         for stored in snapshot.prints():
             own = quantiser.bits(stored.template())
             apart = np.bitwise_count(bits[:, None] ^ own).sum(2)

@@ -27,7 +27,7 @@ ATTEMPTS = 4  # at a share whose worker dies, as Ray makes
 
 @contextmanager
 def workers(asked: int | None, prints: int, address: str | None = None) -> Iterator[Pool]:
-    """Those of the cluster at `address`; or a private Ray's, if asked for or worth starting; or plain processes."""
+    """A pool on the cluster at `address`; or on a private Ray, if asked for or worth starting; or of processes."""
     if address:
         with joined(address) as ray:
             if not (cpus := int(ray.cluster_resources().get("CPU", 0))):
@@ -46,7 +46,7 @@ def workers(asked: int | None, prints: int, address: str | None = None) -> Itera
 
 @contextmanager
 def processes(asked: int | None, prints: int) -> Iterator[Pool]:
-    """Child processes, or this one if there would be only one."""
+    """A pool of child processes, or of this one if there would be only one."""
     count = min(available_processors(), prints // PRINTS_A_PROCESS) if asked is None else asked
     if count < 2:
         yield Pool()
@@ -61,7 +61,7 @@ def processes(asked: int | None, prints: int) -> Iterator[Pool]:
 
 @contextmanager
 def joined(address: str) -> Iterator[Any]:
-    """As a driver of a running cluster. A driver needs a node on its machine, so one without CPUs may be started."""
+    """Join a running cluster as a driver. That needs a node on this machine, so one without CPUs may be started."""
     address = node.reach(address)[0]
     import ray
 

@@ -22,7 +22,7 @@ HEALTH = {"health_check_period_ms": 1000, "health_check_timeout_ms": 3000, "heal
 
 @contextmanager
 def running_node(cpus: int, join: str | None, host: str | None = None, port: int = 0) -> Iterator[Any]:
-    """The head, at `port`, or a node that joins one."""
+    """Run a node while the block lasts: the head, at `port`, or one that joins it."""
     token, own = os.environ.get("RAY_AUTH_TOKEN"), "127.0.0.1"
     if not token:
         raise RidgelineError("set RAY_AUTH_TOKEN to one long secret on every node; whoever has it can run code on them")
@@ -56,7 +56,7 @@ def running_node(cpus: int, join: str | None, host: str | None = None, port: int
 
 
 def watch(node: Any) -> None:
-    """Raises when a part of the node ends, so that whatever started it can start it again."""
+    """Wait, and raise when a part of the node ends, so that whatever started it can start it again."""
     while not (dead := node.dead_processes()):
         time.sleep(0.5)
     raise WorkerError(f"Ray's {dead[0][0]} has ended")

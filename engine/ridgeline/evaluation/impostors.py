@@ -24,7 +24,7 @@ class Impostors:
 
 
 def compare_strangers(loaded: LoadedModel, prints: Sequence[tuple[np.ndarray, str]], most: int = 200_000) -> Impostors:
-    """`prints` are (image at 500 dpi, finger). Of too many pairs, a seeded sample is taken."""
+    """Compare prints of different fingers, each given as (image at 500 dpi, finger). Past `most`, pairs are sampled."""
     templates = {}
     for number, (image, _) in enumerate(prints):
         try:

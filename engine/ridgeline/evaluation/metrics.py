@@ -64,7 +64,7 @@ _TIMES = "SELECT {} FROM searches WHERE run = $run".format(
 
 
 def metrics(logs: Logs, run: str) -> dict[str, Any]:
-    """A rate is left out where there are too few pairs or probes to show it."""
+    """Work out a run's error rates. A rate is left out where there are too few pairs or probes to show it."""
 
     def rows(sql: str, **parameters: Any) -> list[Row]:
         return logs.query(sql, {"run": run, **parameters})
@@ -96,7 +96,7 @@ def _right(confusion: list[Row], merged: Mapping[Any, Pattern]) -> float:
 
 
 def fnmr(logs: Logs, run: str, fmr: float) -> Row:
-    """With a 95% interval from resampling fingers at a fixed threshold: one finger's pairs are not independent."""
+    """The FNMR at an FMR, with a 95% interval from resampling fingers, since one finger's pairs are not independent."""
     by_finger = logs.query(_MISSES_BY_FINGER, {"run": run, "fmr": fmr})
     misses, pairs = (np.array([row[name] for row in by_finger]) for name in ("misses", "pairs"))
     rng = np.random.default_rng(0)

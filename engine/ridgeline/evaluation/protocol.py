@@ -11,7 +11,7 @@ MOST_IMPOSTOR_PAIRS = 200_000
 
 @dataclass(frozen=True)
 class Protocol:
-    """Prints are numbered in the source's order."""
+    """Which prints of a labelled set are enrolled, and which are probes. They are numbered in the source's order."""
 
     fingers: np.ndarray  # a number for each print's finger
     enrolled: np.ndarray  # each finger's first impression
@@ -28,7 +28,7 @@ class Protocol:
         )
 
     def pairs(self) -> np.ndarray:
-        """(n, 2). With two impressions a finger, the second against every first; with more, all against all.
+        """The (n, 2) pairs to compare: of two impressions, the second with every first; of more, all with all.
 
         Every mated pair is there. Of the others, a seeded sample is taken if there are too many.
         """

@@ -22,7 +22,7 @@ from ridgeline.logs.writing import Row, RunLog, search_row
 from ridgeline.model.files import Model
 from ridgeline.model.loaded import LoadedModel, load_model
 from ridgeline.prints.features import Features
-from ridgeline.runtime.parallel import Pool, Runner, slices
+from ridgeline.runtime.parallel import Runner, slices
 from ridgeline.runtime.timing import Stopwatch
 from ridgeline.search.router import identify
 from ridgeline_schemas.requests import SearchOptions
@@ -53,39 +53,33 @@ def extract_timed(model: Model, sources: Sources) -> list[TimedPrint]:
 def evaluate(sources: Sources, model: Model, options: SearchOptions, log: RunLog, runner: Runner) -> list[Rejection]:
     """Extract, compare and search a labelled set, and log the raw results. Returns the prints that were refused."""
     with runner.pool(2 * len(sources)) as pool:
-        return _evaluate(sources, model, options, log, runner, pool)
 
+        def gathered(name: str, total: int, work: Callable[[Any], list], shares: Iterable[object]) -> list:
+            return list(runner.track(chain.from_iterable(pool.map(work, shares)), total, name))
 
-def _evaluate(
-    sources: Sources, model: Model, options: SearchOptions, log: RunLog, runner: Runner, pool: Pool
-) -> list[Rejection]:
-    def gathered(name: str, total: int, work: Callable[[Any], list], shares: Iterable[object]) -> list:
-        return list(runner.track(chain.from_iterable(pool.map(work, shares)), total, name))
-
-    prints = gathered("extracting", len(sources), partial(extract_timed, model), sources.read_in_shares(PRINTS_A_SHARE))
-    protocol = Protocol.of([each.given.finger_name for each in prints], [each.given.impression for each in prints])
-    if not len(protocol.probes) and not any(each.given.pattern for each in prints):
-        raise RidgelineError(
-            "nothing to evaluate: no finger has two impressions and no print has a pattern; "
-            "give a manifest or shards with a 'subject' column"
+        prints = gathered(
+            "extracting", len(sources), partial(extract_timed, model), sources.read_in_shares(PRINTS_A_SHARE)
         )
-    rejections = [each.found for each in prints if isinstance(each.found, Rejection)]
-    log.append("rejections", map(vars, rejections))
-    log.append("prints", (_print_row(number, each) for number, each in enumerate(prints)))
-    if len(protocol.probes):
+        protocol = Protocol.of([each.given.finger_name for each in prints], [each.given.impression for each in prints])
+        if not len(protocol.probes) and not any(each.given.pattern for each in prints):
+            raise RidgelineError(
+                "nothing to evaluate: no finger has two impressions and no print has a pattern; "
+                "give a manifest or shards with a 'subject' column"
+            )
+        rejections = [each.found for each in prints if isinstance(each.found, Rejection)]
+        log.append("rejections", map(vars, rejections))
+        log.append("prints", (_print_row(number, each) for number, each in enumerate(prints)))
+        if not len(protocol.probes):
+            return rejections
         pairs = protocol.pairs()
         shares = ((part, {i: prints[i].found for i in np.unique(part)}) for part in slices(pairs, PAIRS_A_SHARE))
-        scores = gathered("comparing", len(pairs), partial(_score_pairs, model), shares)
+        scores = np.array(gathered("comparing", len(pairs), partial(_score_pairs, model), shares))
         mated = protocol.fingers[pairs[:, 0]] == protocol.fingers[pairs[:, 1]]
-        log.append_columns(
-            "comparisons", {"probe": pairs[:, 0], "enrolled": pairs[:, 1], "mated": mated, "score": np.array(scores)}
-        )
+        log.append_columns("comparisons", probe=pairs[:, 0], enrolled=pairs[:, 1], mated=mated, score=scores)
         with TemporaryDirectory() as folder:
             view = _enrol_by_finger(GalleryFolder(Path(folder)), model, [prints[i] for i in protocol.enrolled])
-            probes = slices([prints[i] for i in protocol.probes], PRINTS_A_SHARE)
-            log.append(
-                "searches", gathered("searching", len(protocol.probes), partial(_search_all, view, options), probes)
-            )
+            probes, search = [prints[i] for i in protocol.probes], partial(_search_all, view, options)
+            log.append("searches", gathered("searching", len(probes), search, slices(probes, PRINTS_A_SHARE)))
     return rejections
 
 
@@ -132,7 +126,7 @@ def _print_row(number: int, each: TimedPrint) -> Row:
 
 
 def _search(snapshot: Snapshot, probe: TimedPrint, options: SearchOptions) -> Row:
-    """The best score of any other finger shows what a stranger would score."""
+    """Search with one probe, and give its log row. Any other finger's best score shows what a stranger would get."""
     finger, options = probe.given.finger_name, replace(options, top=RANKS)
     found = identify(snapshot, probe.given.source, [probe.found], options, probe.stopwatch)
     mate = next((each.score for each in found.candidates if each.subject == finger), None)

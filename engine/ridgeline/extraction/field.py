@@ -29,7 +29,7 @@ class RidgeField:
 
 
 def read_maps(maps: np.ndarray) -> RidgeField:
-    """`maps` is the network's output, (CHANNELS, rows, columns)."""
+    """Turn the ridge network's output, (CHANNELS, rows, columns), into ridges, flow, mask and minutiae."""
     rows, columns = maps.shape[1:]
     mask = maps[MASK]
     skin = np.clip(mask * 2.5 - 0.75, 0, 1)

@@ -24,7 +24,7 @@ def ordinal_dct(patches: np.ndarray, flat: float = 0) -> np.ndarray:
 
 @kernel
 def _signed_ranks(float_bits: np.ndarray, flat: np.int32) -> np.ndarray:
-    """Counting the smaller keys vectorises where a sort does not. Magnitudes order as their bits do."""
+    """Rank by counting the smaller keys, which vectorises where a sort does not. Magnitudes order as their bits do."""
     ranks = np.zeros((len(float_bits), RANKS), np.int8)
     keys = np.empty(64, np.int32)
     for block in range(len(float_bits)):

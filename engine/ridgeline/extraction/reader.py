@@ -25,7 +25,7 @@ _WIDER_THAN_A_LINE = np.ones((7, 7), np.uint8)  # in 8-pixel cells, so that a se
 
 @dataclass(frozen=True)
 class Reading:
-    """All maps cover `image`, which is the part of the whole image that has any contrast."""
+    """The ridges of an image at 500 dpi. All maps cover `image`, the part of the whole that has any contrast."""
 
     image: np.ndarray
     origin: tuple[int, int]  # x and y of that part in the whole
@@ -83,7 +83,7 @@ class RidgeReader:
         self._network, self._find_texture = Network(network), find_texture
 
     def __call__(self, image: np.ndarray) -> Reading:
-        """`image` is uint8 at 500 dpi."""
+        """Read the ridges of a uint8 image at 500 dpi, leaving out a patterned background and a residue."""
         image = pad_to_blocks(image)
         pixels, contrast = normalise(image)
         textured = cv2.morphologyEx(

@@ -102,7 +102,8 @@ def read_to_scale(reader: RidgeReader, image: Decoded, given: PrintInput) -> lis
     resolution, read_at = claimed_resolution(image, given), cache(partial(_read_at, reader, image))
     pixels = to_500_dpi(image.pixels, resolution.dpi)
     rough = _rough_period(pixels)
-    if rough > DOUBLE_ROUGH_PERIOD and (double := read_at(2 * resolution.dpi)) and double.is_plainly_right:
+    double = read_at(2 * resolution.dpi) if rough > DOUBLE_ROUGH_PERIOD else None
+    if double and double.is_plainly_right and _rough_period(double.reading.image) <= WIDE_PERIOD:
         return [double]  # Scans at 1,000 dpi are common, and this spares reading four times as many pixels.
 
     claimed = ScaledReading(reader(pixels), resolution)
@@ -124,7 +125,8 @@ def _readings_in_doubt(
 ) -> list[ScaledReading]:
     """Those at the named resolutions that the ridges allow, and then the one that is fitted to the ridges."""
     possible = partial(fitted.has_period_within, HUMAN_PERIODS)
-    readings = [claimed] if claimed.reading.usable and possible(claimed.resolution.dpi) else []
+    stands = possible(claimed.resolution.dpi) or claimed.ridge_pixels >= fitted.ridge_pixels
+    readings = [claimed] if claimed.reading.usable and stands else []
     if editors_header and possible(editors_header) and (header := read_at(editors_header)):
         readings.insert(0, ScaledReading(header.reading, Resolution(header.resolution.dpi, "header")))
     readings = readings or list(filter(None, map(read_at, filter(possible, STANDARD_DPIS))))

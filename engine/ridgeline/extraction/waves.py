@@ -38,7 +38,7 @@ def wave_map(field: RidgeField, frequencies: np.ndarray) -> np.ndarray:
 
 
 def strengths(waves: np.ndarray) -> np.ndarray:
-    """From 0 to 1."""
+    """How clear the ridges of each cell are, from 0 to 1."""
     return (waves >> STRENGTH_SHIFT) / np.float32(STRENGTHS - 1)
 
 
@@ -89,7 +89,7 @@ def decoded() -> np.ndarray:
 
 @cache
 def _bank() -> np.ndarray:
-    """(frequencies x normals, real and imaginary, window cells)."""
+    """The filters that measure a cell's wave: (frequencies x normals, real and imaginary, window cells)."""
     offsets = (cell_centres((_WINDOW, _WINDOW), 1).ravel() - (_WINDOW - 1) / 2 * (1 + 1j)) * RIDGE_STEP
     envelope = np.exp(-0.5 * (np.abs(offsets) / 4) ** 2)
     along = (offsets * np.exp(-1j * np.pi * np.arange(NORMALS) / NORMALS)[:, None]).real

@@ -39,7 +39,7 @@ def locked(view: GalleryView) -> Iterator[Snapshot]:
 
 
 def commit(view: GalleryView, prepared: PreparedSegment) -> IngestReport:
-    """Other writers may have enrolled some of these prints since they were prepared."""
+    """Add a prepared segment to the gallery, but for the prints that other writers have enrolled meanwhile."""
     report = IngestReport(0, prepared.already_enrolled, prepared.rejections)
     if prepared.segment.rows:
         report = _admit(view, prepared)
@@ -72,7 +72,7 @@ def _admit(view: GalleryView, prepared: PreparedSegment) -> IngestReport:
 
 
 def delete(view: GalleryView, subjects: Iterable[str]) -> list[Deletion]:
-    """Hide subjects' prints."""
+    """Mark subjects' prints as deleted, in an unfinished migration too."""
     subjects = list(subjects)
     with locked(view) as snapshot:
         ids = snapshot.stored_ids(subjects)
@@ -86,7 +86,7 @@ def delete(view: GalleryView, subjects: Iterable[str]) -> list[Deletion]:
 
 
 class Change:
-    """Edit `held`, which has some subjects' prints by id, then publish."""
+    """A change to some subjects' prints. Edit `held`, which has each one's prints by id, and then `publish`."""
 
     def __init__(self, snapshot: Snapshot, subjects: Iterable[str]) -> None:
         self._snapshot, subjects = snapshot, set(subjects)
@@ -133,7 +133,7 @@ def without_rows(segment: Segment, rows: list[int]) -> SegmentEntry:
 
 
 def _namesake(arrival: StoredPrint, held: Iterable[StoredPrint]) -> Rejection | None:
-    """Two files that merely share a name, in different folders, are not taken for one person."""
+    """Reject a print if a file of its name in another folder is enrolled, since that may be someone else's."""
     folder = arrival.named_from
     other = folder and next((each for each in held if each.named_from not in (None, folder)), None)
     if not other:

@@ -41,7 +41,7 @@ def copy_live(sources: list[Segment], workspace: Path, advance: ReportProgress) 
 
 
 def _move_images(source: Segment, writer: SegmentWriter) -> pa.Table:
-    """Returns the live records, saying where their images now are."""
+    """Link or copy a segment's live images into the writer's. Returns its live records, with their new places."""
     records, checksums = source.records().cast(RECORDS), source.checksums()
     files = pc.dictionary_encode(records["image_file"].combine_chunks())
     file_of, names = files.indices.fill_null(-1).to_numpy(), files.dictionary.to_pylist()

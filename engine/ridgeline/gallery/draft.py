@@ -30,7 +30,7 @@ def print_id(subject: str, finger: int, image: bytes) -> bytes:
 
 
 class Draft:
-    """Images go to disk as they come, so memory holds only the templates."""
+    """A segment that is being filled. Images go to the disk as they come, so memory holds only the templates."""
 
     def __init__(self, workspace: Path, quantiser: "Quantiser") -> None:
         self._writer, self._quantiser = SegmentWriter(workspace), quantiser

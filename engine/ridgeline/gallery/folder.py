@@ -7,7 +7,7 @@ import uuid
 import zlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -25,29 +25,10 @@ WORKSPACE_LOCK = "writer.lock"
 _CATALOGUE = TypeAdapter(Catalogue)
 
 
-@dataclass(frozen=True)
 class GalleryFolder:
-    path: Path
-
-    @property
-    def segments(self) -> Path:
-        return self.path / "segments"
-
-    @property
-    def models(self) -> Path:
-        return self.path / MODELS_FOLDER
-
-    @property
-    def incoming(self) -> Path:
-        return self.path / "incoming"
-
-    @property
-    def retired(self) -> Path:
-        return self.path / "retired"
-
-    @property
-    def logs(self) -> Path:
-        return self.path / "logs"
+    def __init__(self, path: Path) -> None:
+        self.path, self.segments, self.models, self.logs = path, path / "segments", path / MODELS_FOLDER, path / "logs"
+        self.incoming, self.retired = path / "incoming", path / "retired"
 
     @property
     def migration(self) -> "GalleryFolder":
@@ -58,12 +39,12 @@ class GalleryFolder:
         return (self.path / CATALOGUE_FILE).exists() and self.models.is_dir()
 
     def lock(self, name: str = COMMIT_LOCK, wait: bool = True) -> AbstractContextManager[None]:
-        """Unless it is to `wait`, it raises BlockingIOError if another holds it. flock(1) takes the same locks."""
+        """Hold one of the gallery's locks, as flock(1) would. Unless it is to `wait`, it may raise BlockingIOError."""
         return locked_file(self.path / name, wait=wait)
 
     @contextmanager
     def exclusive(self, lock: str, work: str) -> Iterator[None]:
-        """For long work of which one at a time makes sense."""
+        """Hold the lock of a long job, or raise GalleryError if another such job is running."""
         self.catalogue()
         with ExitStack() as stack:
             try:
@@ -134,16 +115,9 @@ class GalleryFolder:
         flush(*copy.iterdir(), copy, copy.parent, self.path)
 
     def info(self) -> GalleryInfo:
-        with self.reading() as catalogue:
-            counts = (
-                catalogue.subjects,
-                catalogue.fingers,
-                catalogue.prints,
-                catalogue.filler,
-                len(catalogue.segments),
-            )
-            name = self.model(catalogue).spec.name
-            return GalleryInfo(*counts, catalogue.format, name, catalogue.model, self.migration.path.exists())
+        with self.reading() as held:
+            counts, name = (held.subjects, held.fingers, held.prints, held.filler), self.model(held).spec.name
+        return GalleryInfo(*counts, len(held.segments), held.format, name, held.model, self.migration.path.exists())
 
     def create(self, model: Model | None) -> None:
         """Make the gallery unless it exists."""
@@ -152,7 +126,7 @@ class GalleryFolder:
         self.require(model)
 
     def require(self, model: Model | None) -> None:
-        """That the gallery can be read and, if a model is given, was made with it."""
+        """Check that the gallery can be read and, if a model is given, that it was made with that one."""
         own = self.catalogue().model
         if model and model.digest != own:
             raise GalleryError(

@@ -88,7 +88,7 @@ def _due(more_to_come: bool, segments: list[Segment]) -> list[Segment]:
 
 
 def _merge(view: GalleryView, choose: Callable[[list[Segment]], list[Segment]], advance: ReportProgress) -> bool:
-    """The caller holds the merge lock. Returns whether there was anything to merge."""
+    """Merge the segments that `choose` picks, and return whether it picked any. The caller holds the merge lock."""
     with view.latest() as snapshot:
         sources = choose(snapshot.segments)
         if not sources:

@@ -34,7 +34,7 @@ def subject_key(subject: str) -> int:
 
 
 class Segment:
-    """Files are opened when first needed. Rows count from 0, deleted ones included."""
+    """An immutable run of prints. Its files are opened when first needed. Rows count from 0, deleted ones included."""
 
     def __init__(self, parent: Path, entry: SegmentEntry) -> None:
         self.entry = entry
@@ -61,7 +61,7 @@ class Segment:
         return self.column(name)[row].as_py()
 
     def records(self, *columns: str) -> pa.Table:
-        """Read afresh: the named columns, or all."""
+        """Read the named columns, or all, from the disk."""
         with self._parquet(RECORDS_FILE) as file:
             if file.metadata.num_rows != self.entry.rows:
                 raise ValueError(f"it has {file.metadata.num_rows} rows, not {self.entry.rows}")
@@ -126,7 +126,7 @@ class Segment:
             yield from read_batches(file, self.entry.rows)
 
     def image(self, row: int) -> bytes | None:
-        """As it was received. Filler has none."""
+        """A print's image as it was received. Filler has none."""
         name, place = self.value("image_file", row), self.value("image_row", row)
         if name is None:
             return None

@@ -44,7 +44,7 @@ class SegmentWriter:
         self._linked: dict[str, str] = {}
 
     def add_image(self, identity: bytes, image: bytes) -> tuple[str, int]:
-        """Returns its file and row."""
+        """Store an image, and return its file and row."""
         if not self._images or self._images.rows == IMAGES_A_FILE:
             self._close_images()
             self._images = _ImageFile(self._folder / f"images-{uuid.uuid4().hex}.parquet")

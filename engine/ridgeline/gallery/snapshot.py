@@ -4,8 +4,9 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate
+from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
@@ -78,7 +79,7 @@ class GalleryView:
 
     @contextmanager
     def latest(self) -> Iterator[Snapshot]:
-        """The snapshot's files stay on disk until the block ends."""
+        """The gallery as of its last commit. The snapshot's files stay on the disk until the block ends."""
         with self.folder.reading() as catalogue:
             snapshot = self._last
             if not snapshot or snapshot.catalogue != catalogue:
@@ -87,11 +88,9 @@ class GalleryView:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Sent to another process, it becomes that process's own view, which lasts from one task to the next."""
-        return _own_view, (self.folder,)
+        return _own_view, (self.folder.path,)
 
 
-_views: dict[GalleryFolder, GalleryView] = {}
-
-
-def _own_view(folder: GalleryFolder) -> GalleryView:
-    return _views.setdefault(folder, GalleryView(folder))
+@cache
+def _own_view(path: Path) -> GalleryView:
+    return GalleryView(GalleryFolder(path))

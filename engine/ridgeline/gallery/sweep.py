@@ -11,7 +11,7 @@ from ridgeline_schemas.catalogue import CATALOGUE_FILE, Catalogue
 
 
 def sweep(folder: GalleryFolder) -> set[str]:
-    """Returns the segments that were kept only because a reader still uses an earlier state."""
+    """Remove unneeded files. Returns the segments that were kept only because a reader still uses them."""
     # Files are only moved while commits wait. They go when the workspace does.
     with folder.workspace() as bin_, folder.lock():
         current, earlier = folder.catalogue(), list(_still_read(folder))

@@ -34,7 +34,7 @@ class TemplateFile:
                 self._starts.append(self._starts[-1] + len(batch))
 
     def read(self, row: int) -> bytes | None:
-        """None if it is damaged."""
+        """A row's template, or None if it is damaged."""
         mapped, crc = self._find(row)
         stored = mapped.to_pybytes()
         return stored if stored and zlib.crc32(stored) == crc else None

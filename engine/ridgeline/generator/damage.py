@@ -17,7 +17,7 @@ LETTERS = list(string.ascii_uppercase + string.digits + "   -")
 
 
 def wear(rng: np.random.Generator, ink: np.ndarray, contact: np.ndarray, hardship: float) -> np.ndarray:
-    """Dry skin breaks ridges into dots, wet skin floods valleys, and cracks cut across both."""
+    """Damage the ink as skin does: dryness breaks ridges into dots, wet floods valleys, and cracks cut across both."""
     shape = ink.shape
 
     def patches(cover: float) -> np.ndarray:

@@ -37,7 +37,7 @@ def write_parquet(folder: Path, order: PrintSet) -> list[dict[str, object]]:
 
 
 def write_images(folder: Path, order: PrintSet) -> list[dict[str, object]]:
-    """Returns the images' manifest rows."""
+    """Write the prints as PNG files, and return their manifest rows."""
     (folder / "images").mkdir(exist_ok=True)
     rows = []
     for each in order.prints():

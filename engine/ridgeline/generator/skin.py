@@ -25,7 +25,7 @@ HEALING_ROUNDS = 6
 
 @dataclass(frozen=True)
 class Skin:
-    """Maps are of STEP-pixel cells, the pad's middle at CENTRE."""
+    """A made-up finger. Its maps are of STEP-pixel cells, with the pad's middle at CENTRE."""
 
     ridges: np.ndarray  # float32, 1 on a crest and -1 in a valley
     relief: np.ndarray  # the same with the finger's lasting pores, breaks and creases
@@ -66,7 +66,7 @@ def _distinct(minutiae: np.ndarray) -> np.ndarray:
 
 
 def _periods(rng: np.random.Generator, finger: FingerFlow, at: np.ndarray) -> np.ndarray:
-    """Ridges lie closer at the tip and wider by the joint."""
+    """The ridges' spacing over a finger: closer at the tip, and wider by the joint."""
     by_height = np.interp(at.imag, (-250, 0, finger.crease), (rng.uniform(0.86, 1), 1, rng.uniform(1.05, 1.28)))
     mean = np.clip(rng.normal(9.1, 0.75), 7.2, 11.2)
     return stretch((mean * by_height * (1 + 0.06 * noise(rng, at.shape, 13))).astype(np.float32), SHAPE)

@@ -20,7 +20,7 @@ _WRITE_BYTES = 4 << 20  # Written in such pieces, a file can be mapped in large 
 
 @contextmanager
 def _one_thread() -> Iterator[None]:
-    """Ridgeline scales by processes. FAISS keeps this setting for each thread, and the caller's is put back."""
+    """Keep FAISS to one thread, since Ridgeline scales by processes. The calling thread's own setting is put back."""
     before = faiss.omp_get_max_threads()
     faiss.omp_set_num_threads(1)
     try:
@@ -38,7 +38,7 @@ class ClassIndex:
         self.faiss = faiss.read_index_binary(str(path), faiss.IO_FLAG_MMAP | faiss.IO_FLAG_READ_ONLY)
 
     def has_changed(self) -> bool:
-        """A mapping shows whatever is written to its file later, which no checksum has seen."""
+        """Whether its file has been touched. A mapping would show what is written there, which no checksum has seen."""
         return self._file_state() != self._state
 
     def _file_state(self) -> tuple[int, int, int] | None:
@@ -89,7 +89,7 @@ class IndexDraft:
             self.add(bits[kept], shift_rows(ids, new_rows[rows] - rows)[kept], np.full(kept.sum(), number))
 
     def write(self, path: Path) -> None:
-        """FAISS's own file writer does not report a full disk, and a copy in memory would double a merge's needs."""
+        """Write the index through Python: FAISS's own file writer does not report a full disk."""
         failures: list[OSError] = []
 
         def put(data: bytes) -> int:

@@ -10,7 +10,7 @@ UNLIKELY_SHARE = 0.5  # The other classes get this share of the scans that the l
 
 
 def filed_under(probabilities: np.ndarray) -> int:
-    """An index into PATTERNS."""
+    """The class whose index takes a print, as an index into PATTERNS."""
     return int(probabilities.argmax()) if probabilities.max() >= SURE else PATTERNS.index(Pattern.OTHER)
 
 

@@ -44,7 +44,7 @@ def _nearest(codes: np.ndarray, words: np.ndarray, count: int) -> np.ndarray:
 
 @kernel
 def _least(distances: np.ndarray, count: int) -> np.ndarray:
-    """Folding the row into columns, and taking each column's least, shows which few columns need a look."""
+    """The `count` least distances with their lists. The least of each column of the folded row shows where to look."""
     width = min(max(256, 2 * count), len(distances))
     least = distances[:width].copy()
     for start in range(width, len(distances), width):
@@ -71,7 +71,7 @@ def _bit_count(_: Any, word: Any) -> Any:
 
 @kernel
 def _distances(codes: np.ndarray, words: np.ndarray) -> np.ndarray:
-    """A code has a multiple of four words."""
+    """Hamming distances from codes to all centroids. A code has a multiple of four words."""
     distances = np.zeros((len(codes), words.shape[1]), np.uint16)
     for start in range(0, words.shape[1], _BLOCK):
         block = slice(start, start + _BLOCK)

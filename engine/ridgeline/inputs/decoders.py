@@ -20,7 +20,7 @@ _INCH = {2: 1, 3: 2.54}  # by EXIF's code for the unit of resolution
 
 
 def decode(data: bytes, seconds: float) -> tuple[bytes, tuple[int, int], float | None]:
-    """Returns the pixels, their rows and columns, and the header's dpi if it could be a scanner's.
+    """Decode a file to grey pixels, their rows and columns, and the header's dpi if it could be a scanner's.
 
     After `seconds` of the processor's time, SIGPROF ends the process. Time in which it could not run does not count.
     """

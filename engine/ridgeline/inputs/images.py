@@ -28,7 +28,7 @@ class Decoded:
 
 
 def decode(data: bytes) -> Decoded:
-    """Raises UnreadableError if the image is at fault, and WorkerError if the machine is."""
+    """Decode to grey. Raises UnreadableError if the image is at fault, and WorkerError if the machine is."""
     if not data:
         raise UnreadableError("the file is empty")
     seconds = DECODER_SECONDS + SECONDS_A_MEGABYTE * (len(data) >> 20)

@@ -68,7 +68,7 @@ class Labeller:
         return self.row(printable(path), path, {})
 
     def row(self, source: str, image: Path | bytes, row: dict[str, Any]) -> PrintInput:
-        """A bad value makes a print that is rejected, with the reason, when it is read."""
+        """Label one file or table row. A bad value makes a print that is rejected, with the reason, when it is read."""
         path = image if isinstance(image, Path) else PurePosixPath(text(row.get("path")).replace("\\", "/"))
         try:
             if self._names:
@@ -120,7 +120,7 @@ def require_names_of_people(rows: Iterable[PrintInput]) -> None:
 
 
 def _compile(pattern: str) -> re.Pattern[str]:
-    """From a template such as {subject}_{finger}_*, or a regular expression with named groups."""
+    """Compile a name pattern: a template such as {subject}_{finger}_*, or a regular expression with named groups."""
     expression = pattern
     if "(?P<" not in pattern:
         fields = {"subject": "[^/]+?", "finger": r"\d+|(?i:unknown|[rl][a-z]*[ _.-]?[a-z]+(?:[ _-]finger)?)"}

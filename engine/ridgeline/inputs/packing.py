@@ -12,7 +12,7 @@ from ridgeline_schemas.results import Rejection
 
 
 def pack(prints: Iterable[PrintInput], folder: Path, shard_rows: int) -> tuple[int, list[Rejection]]:
-    """Images are copied as they are, not decoded. Returns the number of shards, and the rows that could not be read."""
+    """Copy images, undecoded, into shards. Returns the number of shards, and the rows that could not be read."""
     rejections = []
 
     def readable() -> Iterator[PrintInput]:

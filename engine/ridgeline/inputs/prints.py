@@ -30,7 +30,7 @@ class PrintInput:
 
     @property
     def finger_name(self) -> str:
-        """The same for all impressions of one finger in a labelled set."""
+        """A name for its finger, the same for all impressions of that finger in a labelled set."""
         folder = f"{self.named_from}/" if self.named_from else ""
         return f"{folder}{composed(self.subject) or self.source}/{self.finger}"
 

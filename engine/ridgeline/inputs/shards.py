@@ -119,7 +119,7 @@ def _class_names(schema: pa.Schema) -> dict[str, list[str]]:
 
 
 def write_shard(path: Path, prints: Iterable[PrintInput]) -> None:
-    """The file appears whole or not at all."""
+    """Write prints as a Parquet file, which appears whole or not at all."""
     partial = path.with_name(f".{path.name}.partial")
     with pq.ParquetWriter(partial, SHARD, compression="none", use_dictionary=False, write_page_checksum=True) as writer:
         for group in batches(prints, GROUP_ROWS):

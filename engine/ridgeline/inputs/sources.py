@@ -28,13 +28,13 @@ FOOTERS_AT_ONCE = 16  # At a URL, each is a wait for the network.
 
 @dataclass(frozen=True)
 class Sources:
-    """Its length counts rows: files, and rows of manifests and shards. An exchange file is a row of several prints."""
+    """The prints that a user named. Its length counts files and table rows; an exchange file may hold several."""
 
     runs: list[Run]
 
     @classmethod
     def open(cls, paths: Iterable[str | os.PathLike[str]], labeller: Labeller | None = None) -> "Sources":
-        """Each of `paths` may also be the URL of a Parquet file or data set."""
+        """List files, folders, manifests and Parquet data sets. The last may be given by URL."""
         labeller = labeller or Labeller()
         runs = [run for path in paths for run in _open(path, labeller)]
         if labeller.checks_file_names:
@@ -57,7 +57,7 @@ class Sources:
         return (row for run in self.runs for row in (run.without_images() if isinstance(run, ParquetRows) else run))
 
     def read_in_shares(self, size: int) -> Iterator["Sources"]:
-        """Small shares. Shards are read here, because a worker would read a whole row group for each."""
+        """Cut it into small shares, reading shards here, because a worker would read a whole row group for each."""
         return (Sources([rows]) for rows in batches(self.rows(), size))
 
     def split(self, size: int) -> Iterator["Sources"]:

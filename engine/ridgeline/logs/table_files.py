@@ -24,7 +24,7 @@ _LOCK, _REPLACES = "merge.lock", b"replaces"
 
 
 def add(folder: Path, table: pa.Table, day: str | None = None, kind: str = "rows") -> None:
-    """The file appears whole or not at all."""
+    """Write rows as a new file of the table, which appears whole or not at all."""
     path = folder / f"{day or _today()}-{uuid.uuid4().hex}-{kind}.partial"
     pq.write_table(table, path)
     flush(path)

@@ -6,7 +6,7 @@ import threading
 import time
 import uuid
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -56,7 +56,7 @@ class RunLog:
             timer.daemon = True
             timer.start()
 
-    def append_columns(self, table: str, columns: Mapping[str, Any]) -> None:
+    def append_columns(self, table: str, **columns: Any) -> None:
         count = len(next(iter(columns.values())))
         self._write(table, pa.table({"run": pa.repeat(self.run, count), **columns}, TABLES[table]))
 

@@ -9,7 +9,7 @@ from ridgeline.prints.template import Template
 
 
 class Comparison(NamedTuple):
-    """But for `pairs` and `scale`, the same whichever template comes first."""
+    """The result of comparing two templates. But for `pairs` and `scale`, their order makes no difference."""
 
     raw: float  # higher for more alike
     conditions: np.ndarray  # what kind of pair it is, for the calibration
@@ -18,13 +18,13 @@ class Comparison(NamedTuple):
 
 
 class Matcher(Protocol):
-    """Built from the Minkowski order and its files."""
+    """Makes templates and compares them. It is built from the Minkowski order and its files."""
 
     levels: int  # that a code's value can take
 
     def template(self, reading: Reading) -> Template: ...
 
     def quality(self, template: Template) -> int:
-        """From 0 to 100."""
+        """How well a print can be expected to match, from 0 to 100."""
 
     def compare(self, first: Template, second: Template) -> Comparison: ...

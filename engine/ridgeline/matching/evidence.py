@@ -48,7 +48,7 @@ class Evidence:
 
 
 def gather(first: Template, second: Template, order: float) -> Evidence:
-    """The same whichever template comes first: the smaller is always laid on the larger."""
+    """Pair and register two templates, and measure their likeness. The smaller is always laid on the larger."""
     if (len(first.stored), first.stored) > (len(second.stored), second.stored):
         swapped = gather(second, first, order)
         return Evidence(swapped.measures, swapped.conditions, swapped.pairs[:, ::-1], 1 / swapped.scale)
@@ -82,7 +82,7 @@ def gather(first: Template, second: Template, order: float) -> Evidence:
 
 @cache
 def _inverse_chance_distance(order: float) -> np.float32:
-    """So that unrelated codes have similarity 0, and equal ones 1."""
+    """The scale of distances that gives unrelated codes a similarity of 0, and equal ones 1."""
     levels = np.arange(1 << CODE_BITS)
     return np.float32(np.mean(np.abs(levels[:, None] - levels) ** order) ** (-1 / order))
 

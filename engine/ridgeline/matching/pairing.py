@@ -17,7 +17,7 @@ SCALE_TWIST = 0.2  # radians by which the line between two pairs may miss the ro
 
 @kernel
 def pair_up(similarity: np.ndarray, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Returns (k, 2) indexes into the two sets of minutiae, k > 0, and each pair's agreement with the rest, 0 to 1."""
+    """Pair two sets of minutiae. Returns (k, 2) indexes, k > 0, and each pair's agreement with the rest, 0 to 1."""
     pairs, likeness = _most_alike(similarity)
     agreement, nearness = _agreement(pairs, first, second)
     count = len(pairs)

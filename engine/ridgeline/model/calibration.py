@@ -24,7 +24,7 @@ class Calibration:
         self._levels, self._scores = np.array(spec.knots).T
 
     def level(self, raw: np.ndarray | float, conditions: np.ndarray) -> np.ndarray:
-        """`conditions` is (..., c)."""
+        """A raw score's height in the strangers' tail for its pair's `conditions`, which are (..., c)."""
         start, widening = (conditions @ self._tail[:, 1:].T + self._tail[:, 0]).T
         return (raw - start) * np.exp(-np.maximum(widening, 0))
 

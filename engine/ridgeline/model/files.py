@@ -88,7 +88,7 @@ class Model:
 
 @lru_cache(16)
 def _digest(spec: str, files: tuple[tuple[Path, int, int, int], ...]) -> str:
-    """Files are read again only if their state has changed."""
+    """Hash a description and its files. They are read again only if their state has changed."""
     hashed = sha256(spec.encode())
     for path, *_ in files:
         hashed.update(path.read_bytes())

@@ -43,7 +43,7 @@ class Scorer:
         self._matcher, self._calibration, self._find_texture = matcher, calibration, find_texture
 
     def __call__(self, first: Template, second: Template) -> Scored:
-        """The score is the same whichever print comes first.
+        """Score two prints. The score is the same whichever comes first.
 
         A print's last scale is fitted to its ridges. So if both have several, their last ones meet as they should.
         """
@@ -61,7 +61,7 @@ class Scorer:
         return self(first, second).score
 
     def _tries_on_skin(self, first: Template, second: Template) -> list[tuple[float, np.ndarray]]:
-        """Extraction takes out a patterned background, but the templates of release 0.1.0 still have theirs."""
+        """Score two readings. If they look alike, a background that release 0.1.0 left in is taken out first."""
         tries = list(self._tries(first, second))
         if max(score for score, _ in tries) < WORTH_CHECKING:
             return tries

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING
 
 from ridgeline.errors import BadPrintError, RidgelineError
 from ridgeline.inputs.exchange import lone_print, unpack
@@ -12,22 +11,19 @@ from ridgeline.inputs.probes import MOST_PRINTS
 from ridgeline.inputs.sources import Sources
 from ridgeline.model.calibration import decibels
 from ridgeline.model.files import Model
-from ridgeline.operations.galleries import OpenGallery
+from ridgeline.operations.galleries import OpenGallery, load
 from ridgeline.operations.subjects import enrolled
 from ridgeline.runtime.parallel import Runner
 from ridgeline.runtime.timing import Stopwatch
 from ridgeline_schemas.patterns import PATTERNS
 from ridgeline_schemas.results import Classification, Inspection, Rejection, Status, Verification
 
-if TYPE_CHECKING:
-    from ridgeline.model.loaded import LoadedModel
-
 PRINTS_A_SHARE = 50
 
 
 def verify(model: Model, first: PrintInput, second: PrintInput, fmr: float) -> Verification:
     """Say whether two prints are of one finger."""
-    loaded, threshold, templates = _load(model), round(decibels(fmr, "fmr"), 2), []
+    loaded, threshold, templates = load(model), round(decibels(fmr, "fmr"), 2), []
     for found in (loaded.extractor.extract(lone_print(each)) for each in (first, second)):
         if isinstance(found, Rejection):
             return Verification(found.status, f"{found.source}: {found.reason}", None, False, threshold)
@@ -39,7 +35,7 @@ def verify(model: Model, first: PrintInput, second: PrintInput, fmr: float) -> V
 def classify(model: Model, prints: Sequence[PrintInput] | Sources) -> list[Classification]:
     """Give each print's pattern class and quality."""
     results, prints = [], list(prints)
-    for given, found in zip(prints, _load(model).extractor.extract_all(prints), strict=True):
+    for given, found in zip(prints, load(model).extractor.extract_all(prints), strict=True):
         if isinstance(found, Rejection):
             results.append(Classification(given.subject, given.source, None, {}, None, found.status, found.reason))
         else:
@@ -58,7 +54,7 @@ def inspect(model: Model, prints: Sequence[PrintInput]) -> Inspection | Rejectio
     """Draw one print's mask, flow and minutiae, or two prints' paired minutiae."""
     from ridgeline.operations import drawing
 
-    loaded, seen = _load(model), []
+    loaded, seen = load(model), []
     for given in map(lone_print, prints):
         try:
             seen.append(loaded.extractor.examine(given))
@@ -76,7 +72,7 @@ def compare(gallery: OpenGallery, subject: str, print_id: str, rows: list[PrintI
     if len(prints := [each for row in rows for each in unpack(row)]) > MOST_PRINTS:
         raise RidgelineError(f"a probe may have {MOST_PRINTS} prints, and this has more")
     with gallery.view.latest() as snapshot:
-        loaded = _load(snapshot.model)
+        loaded = load(snapshot.model)
         own = loaded.extractor.examine(enrolled(snapshot, subject, print_id)[0].as_given())
     examined = list(loaded.extractor.examine_all(prints, Stopwatch()))
     usable = [each for each in examined if not isinstance(each, BadPrintError)]
@@ -85,9 +81,3 @@ def compare(gallery: OpenGallery, subject: str, print_id: str, rows: list[PrintI
     compared = ((each, loaded.scorer(each.features.template, own.features.template)) for each in usable)
     best, scored = max(compared, key=lambda each: each[1].score)
     return drawing.draw_pair(best, own, scored)
-
-
-def _load(model: Model) -> "LoadedModel":
-    from ridgeline.model.loaded import load_model
-
-    return load_model(model)

@@ -18,12 +18,20 @@ from ridgeline.gallery.snapshot import GalleryView
 from ridgeline.gallery.sweep import sweep
 from ridgeline.inputs.prints import LONGEST_SUBJECT, PrintInput, parse_subject
 from ridgeline.inputs.sources import Sources
-from ridgeline.operations.galleries import OpenGallery
+from ridgeline.logs.reading import Logs
+from ridgeline.logs.writing import Row
+from ridgeline.operations.galleries import OpenGallery, load
 from ridgeline.runtime.parallel import Pool, batches
 from ridgeline_schemas.results import IngestReport, Rejection
 
 SEGMENT_ROWS = 1000
 LOOK_UP_ROWS = 50
+_LATEST_REJECTIONS = """
+SELECT source, subject, status, reason, run FROM rejections
+QUALIFY row_number() OVER (PARTITION BY source, subject ORDER BY run DESC) = 1
+ORDER BY run, regexp_replace(source, '(line|row|record) ([0-9]+).*', ''),
+    try_cast(regexp_extract(source, '(line|row|record) ([0-9]+)', 2) AS BIGINT), source
+"""
 
 
 def enrol(gallery: OpenGallery, subject: str, rows: list[PrintInput]) -> IngestReport:
@@ -55,6 +63,17 @@ def ingest(gallery: OpenGallery, sources: Sources, segment_rows: int | None = No
     )
 
 
+def rejected(gallery: OpenGallery) -> list[Row]:
+    """List each refused row once, with its latest reason, unless its source and subject have been enrolled since."""
+    with gallery.view.latest() as snapshot:
+        logs = gallery.folder.logs
+        rows = Logs(logs).query(_LATEST_REJECTIONS) if (logs / "rejections").exists() else []
+        ids = snapshot.stored_ids(row["subject"] for row in rows)
+        held = snapshot.prints_of(ids.values())
+        sources = {subject: {each.source for each in held[stored]} for subject, stored in ids.items()}
+        return [row for row in rows if row["source"] not in sources[row["subject"]]]
+
+
 def commit_shares(
     view: GalleryView, pool: Pool, make: Callable[[GalleryView, Path, Any], PreparedSegment], shares: Iterable[Any]
 ) -> Iterator[tuple[PreparedSegment, IngestReport]]:
@@ -69,10 +88,8 @@ def commit_shares(
 
 def prepare(view: GalleryView, workspace: Path, sources: Sources) -> PreparedSegment:
     """Extract the prints that the gallery lacks into a new segment."""
-    from ridgeline.model.loaded import load_model
-
     with view.latest() as snapshot:
-        model, digest = load_model(snapshot.model), snapshot.catalogue.model
+        model, digest = load(snapshot.model), snapshot.catalogue.model
     draft, already, rejections, named = Draft(workspace, model.quantiser), 0, [], set[int]()
     for batch in batches(sources, LOOK_UP_ROWS):
         with view.latest() as snapshot:

@@ -16,7 +16,15 @@ from ridgeline_schemas.results import GalleryInfo
 if TYPE_CHECKING:
     from ridgeline.gallery.snapshot import GalleryView
     from ridgeline.logs.writing import RunLog
+    from ridgeline.model.loaded import LoadedModel
     from ridgeline.search.scan import Scanner
+
+
+def load(model: Model) -> "LoadedModel":
+    """Load a model, and with it the numeric libraries."""
+    from ridgeline.model.loaded import load_model
+
+    return load_model(model)
 
 
 @dataclass(eq=False)

@@ -23,9 +23,8 @@ from ridgeline.gallery.snapshot import GalleryView, Snapshot
 from ridgeline.gallery.sweep import sweep
 from ridgeline.inputs.prints import PrintInput
 from ridgeline.model.files import Model
-from ridgeline.model.loaded import load_model
 from ridgeline.operations import enrolling
-from ridgeline.operations.galleries import OpenGallery
+from ridgeline.operations.galleries import OpenGallery, load
 from ridgeline.runtime.files import flush
 from ridgeline.runtime.parallel import Pool, ReportProgress, batches, slices
 from ridgeline_schemas.catalogue import FORMAT
@@ -112,7 +111,7 @@ def _migrate(
 
 def _prepare(view: GalleryView, second: GalleryView, workspace: Path, share: np.ndarray) -> PreparedSegment:
     with second.latest() as new, view.latest() as old:
-        model = load_model(new.model)
+        model = load(new.model)
         draft, lost = Draft(workspace, model.quantiser), []
         for batch in batches(backlog.find(old, share), enrolling.LOOK_UP_ROWS):
             prints = [_as_given(stored) for stored, _ in batch]

@@ -10,7 +10,7 @@ from ridgeline.inputs.prints import parse_subject, rejection
 from ridgeline.inputs.probes import MOST_PRINTS, Probe, Probes
 from ridgeline.inputs.sources import Sources
 from ridgeline.logs.writing import search_row
-from ridgeline.operations.galleries import OpenGallery
+from ridgeline.operations.galleries import OpenGallery, load
 from ridgeline.operations.subjects import enrolled
 from ridgeline.runtime.parallel import batches
 from ridgeline.runtime.timing import Stopwatch
@@ -40,7 +40,6 @@ def identify_subject(gallery: OpenGallery, subject: str, options: SearchOptions)
 
 def search(gallery: OpenGallery, options: SearchOptions, probes: list[Probe]) -> list[Identification]:
     """Extract and search each probe, in this process and without logging."""
-    from ridgeline.model.loaded import load_model
     from ridgeline.search import router
 
     results = []
@@ -50,7 +49,7 @@ def search(gallery: OpenGallery, options: SearchOptions, probes: list[Probe]) ->
             with stopwatch.stage("decode"):
                 prints = [each for row in probe.rows[: MOST_PRINTS + 1] for each in unpack(row)]
             extracted = (
-                list(load_model(snapshot.model).extractor.extract_all(prints, stopwatch))
+                list(load(snapshot.model).extractor.extract_all(prints, stopwatch))
                 if len(prints) <= MOST_PRINTS
                 else [
                     rejection(prints[0], UnreadableError(f"a probe may have {MOST_PRINTS} prints, and this has more"))

@@ -1,16 +1,10 @@
 """Keeping a gallery in order: merging, purging and checking."""
 
-from typing import TYPE_CHECKING
-
 from ridgeline.gallery import checking, merging
 from ridgeline.gallery.snapshot import GalleryView
 from ridgeline.gallery.sweep import sweep
-from ridgeline.model.files import Model
-from ridgeline.operations.galleries import OpenGallery
+from ridgeline.operations.galleries import OpenGallery, load
 from ridgeline_schemas.results import CheckReport, Compaction
-
-if TYPE_CHECKING:
-    from ridgeline.index.quantiser import Quantiser
 
 
 def compact(gallery: OpenGallery) -> Compaction:
@@ -25,7 +19,7 @@ def compact(gallery: OpenGallery) -> Compaction:
 def check(gallery: OpenGallery) -> CheckReport:
     """Verify every file, and rebuild damaged indexes. A new view makes sure that all is read from the disk."""
     with gallery.runner.progress(gallery.folder.catalogue().rows, "checking") as advance:
-        return checking.check(GalleryView(gallery.folder), _quantiser_of, advance)
+        return checking.check(GalleryView(gallery.folder), lambda model: load(model).quantiser, advance)
 
 
 def keep_up(gallery: OpenGallery, purge: bool) -> bool:
@@ -40,9 +34,3 @@ def release_old_files(gallery: OpenGallery) -> None:
     """Move an idle process to the latest snapshot, since its mappings would keep removed files on the disk."""
     with gallery.view.latest():
         pass
-
-
-def _quantiser_of(model: Model) -> "Quantiser":
-    from ridgeline.model.loaded import load_model
-
-    return load_model(model).quantiser

@@ -31,7 +31,7 @@ def describe(position: int) -> str:
 
 
 def parse_finger(value: object) -> int:
-    """0 for unknown, 1 to 10, or a name such as "Right Index"."""
+    """A finger's position, from a number from 1 to 10 or a name such as "Right Index"; 0 for unknown."""
     finger = SINGLE_FINGERS.get(number(value), _NAMED.get(_plain(value)))
     if finger is None:
         means = f" means {_OTHERS[number(value)]}, and" if number(value) in _OTHERS else ""

@@ -45,7 +45,7 @@ class Template:
 
     @classmethod
     def build(cls, anchors: np.ndarray, codes: np.ndarray, bits: int, waves: np.ndarray) -> "Template":
-        """`bits` is 2 or 8: how many each value of a code needs."""
+        """Pack a template. `bits` is 2 or 8: how many each value of a code needs."""
         whole = np.rint(anchors / _UNITS).astype(np.int64)
         fields = np.empty(len(anchors), _ANCHOR)
         for name, column in zip(_ANCHOR.names or (), whole.T, strict=True):

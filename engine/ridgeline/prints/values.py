@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 
 def text(value: object) -> str:
-    """A column of whole numbers with gaps comes from pandas as floats and NaNs."""
+    """A cell as text. A column of whole numbers with gaps comes from pandas as floats and NaNs."""
     if isinstance(value, float) and (value.is_integer() or math.isnan(value)):
         return "" if math.isnan(value) else str(int(value))
     if isinstance(value, bytes):
@@ -15,7 +15,7 @@ def text(value: object) -> str:
 
 
 def number(value: object) -> float:
-    """NaN if it is none."""
+    """A cell as a number, or NaN if it is none."""
     try:
         return float(text(value).replace(",", "."))
     except ValueError:
@@ -23,7 +23,7 @@ def number(value: object) -> float:
 
 
 def printable(path: PurePath | str) -> str:
-    """File names need not be Unicode; what is stored and shown must be."""
+    """A path as valid Unicode, to be stored and shown. File names need not be."""
     return str(path).encode(errors="backslashreplace").decode()
 
 

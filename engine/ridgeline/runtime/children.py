@@ -27,7 +27,7 @@ WATCH_SECONDS = 0.25  # between a child's looks at whether its parent lives
 
 
 class Children:
-    """There are as many as there have been calls at once. They end with this process."""
+    """A pool of child processes: as many as there have been calls at once. They end with this process."""
 
     def __init__(self, name: str, quiet: bool = False) -> None:
         self._name, self._quiet = name, quiet
@@ -38,7 +38,7 @@ class Children:
     def call(
         self, function: Callable[..., Result], *arguments: object, seconds: float | None = None, in_turn: bool = False
     ) -> Result:
-        """Function, arguments and result are pickled. Raises what the function raises, or WorkerError.
+        """Run a function in a child, by way of pickle. Raises what the function raises, or WorkerError.
 
         The child that worked last has the warmest caches, so it is asked, unless each is to be asked `in_turn`.
         """
@@ -59,7 +59,7 @@ class Children:
         return result
 
     def close(self) -> None:
-        """Calls that are under way fail."""
+        """Kill the children. Calls that are under way fail."""
         self._closed = True
         for child in list(self._all):
             child.process.kill()
@@ -108,7 +108,7 @@ def _end(process: subprocess.Popen, parent: int, *channels: Any) -> None:
 
 
 def _end_with(parent: int) -> None:
-    """An idle child sees its socket close, but a busy one would go on working for a parent that was killed."""
+    """Exit when the parent has gone. An idle child sees its socket close, but a busy one would go on working."""
     while os.getppid() == parent:
         time.sleep(WATCH_SECONDS)
     os._exit(1)

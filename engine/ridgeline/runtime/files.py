@@ -23,7 +23,7 @@ def flush(*paths: Path) -> None:
 
 
 def replace_file(path: Path, content: bytes) -> None:
-    """After a crash the file has its old content or the new."""
+    """Write a file atomically: after a crash it has its old content or the new."""
     partial = path.with_name(f"{path.name}.partial")
     partial.write_bytes(content)
     flush(partial)
@@ -46,7 +46,7 @@ def mapped_checksum(path: Path) -> str:
 
 
 def try_lock(file: BinaryIO, shared: bool = False) -> bool:
-    """The lock lasts until the file is closed."""
+    """Lock an open file if that needs no wait, and return whether it did. The lock lasts until the file is closed."""
     try:
         fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -32,7 +32,7 @@ _ORTHONORMAL = np.outer(_AXIS_SCALE, _AXIS_SCALE).astype(np.float32)
 
 
 def _transform(signals: np.ndarray, cosine: bool) -> np.ndarray:
-    """Chunks of one size and an estimated plan give a signal the same bits in every run and batch."""
+    """Run FFTW over signals. Chunks of one size and an estimated plan give the same bits in every run and batch."""
     plans = vars(_local)
     key = f"{signals.shape[1:]} {cosine}"
     if key not in plans:

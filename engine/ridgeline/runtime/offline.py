@@ -33,7 +33,7 @@ _PRIVATE_TOKEN = secrets.token_hex(32)  # Ray reads its token once in a process,
 
 
 def apply() -> None:
-    """Must run before ray, pyarrow or onnxruntime is imported."""
+    """Set the environment variables. This must run before ray, pyarrow or onnxruntime is imported."""
     os.environ.update(ENVIRONMENT)
 
 

@@ -10,13 +10,13 @@ CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 def available_processors() -> int:
-    """Those that this process may run on, or as many as a container's quota pays for if that is fewer."""
+    """How many processors this process may run on, or how many a container's quota pays for if that is fewer."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min([allowed, *map(math.ceil, _quotas())])
 
 
 def _quotas() -> Iterator[float]:
-    """Of this process's control groups and those above them, in both of Linux's layouts."""
+    """The CPU quotas of this process's control groups and those above them, in both of Linux's layouts."""
     for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else ():
         _, controllers, group = line.split(":", 2)
         if not controllers or "cpu" in controllers.split(","):
@@ -29,5 +29,5 @@ def _quotas() -> Iterator[float]:
 
 
 def pin(cores: int | None) -> None:
-    """Keep this process, and those that it starts, to so many. Only Linux can."""
+    """Keep this process, and those that it starts, to so many cores. Only Linux can."""
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0), reverse=True)[:cores])

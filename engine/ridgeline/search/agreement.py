@@ -35,7 +35,7 @@ class Side(NamedTuple):
 
 
 def count_fingers(scores: np.ndarray, probe: Side, subject: Side) -> Agreement:
-    """`scores` is (probe prints, subject's prints), with NaN for the pairs that were not compared.
+    """Count agreeing and disagreeing fingers. `scores` is (probe prints, subject's prints), NaN if not compared.
 
     A clear finger that matches nothing disagrees if the subject must have it: at the same position or, where positions
     are unknown, because two sets of fingers that number more than ten have some in common.

@@ -32,7 +32,7 @@ def require_level(effort: Effort | str) -> None:
 
 
 def plan(effort: Effort | str, prints: int, anchors: int) -> Plan:
-    """For a probe print with so many anchors."""
+    """How much to scan and re-rank, in a gallery of so many prints, for a probe print with so many anchors."""
     times = LEVELS[Effort(effort)] * min(max(FRAGMENT / anchors, 1) ** 2, MOST_FOR_A_FRAGMENT)
     return Plan(
         lists=max(round(times * _at_size(LISTS, prints)), 4),

@@ -28,7 +28,7 @@ def threshold(fpir: float, fingers: int) -> float:
 
 
 def fuse(pairs: Sequence[Pair], probe_fingers: int, positions: Sequence[int]) -> tuple[float, list[int]]:
-    """`positions` has one entry for each of the subject's prints. Returns the score, and which pairs it rests on.
+    """A subject's score, and which pairs it rests on. `positions` has one entry for each of the subject's prints.
 
     With one print on each side the score is the pair's. Otherwise the best j pairs of distinct fingers are combined by
     Fisher's method, less a charge for the ways in which chance could have picked them, and the best j is taken. So a

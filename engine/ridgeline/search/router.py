@@ -11,7 +11,7 @@ from ridgeline.prints.features import Features
 from ridgeline.runtime.parallel import batches
 from ridgeline.runtime.timing import Stopwatch
 from ridgeline.search import effort, fusion
-from ridgeline.search.scan import LocalScanner, Scanner
+from ridgeline.search.scan import Scanner
 from ridgeline.search.scoring import Scores
 from ridgeline.search.shortlist import Votes
 from ridgeline_schemas.patterns import PATTERNS
@@ -64,7 +64,7 @@ def identify(
                 scores.add_all(some)
     else:
         with stopwatch.stage("index"):
-            votes = [Votes(snapshot, scanner or LocalScanner(), each, options) for each in prints]
+            votes = [Votes(snapshot, scanner or Scanner(), each, options) for each in prints]
         _rerank(scores, votes, options.top, without, stopwatch)
     with stopwatch.stage("decide"):
         candidates, reached = scores.candidates(options.top), len(scores.at_threshold())

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,15 +33,11 @@ class ScanResult(NamedTuple):
     scanned: int
 
 
-class Scanner(Protocol):
+class Scanner:
+    """Scans a gallery's indexes in this process. A cluster has a subclass that asks its nodes."""
+
     def list_sizes(self, snapshot: Snapshot) -> np.ndarray:
         """The entries in each list, over all segments and classes."""
-
-    def scan(self, snapshot: Snapshot, query: Query) -> ScanResult: ...
-
-
-class LocalScanner:
-    def list_sizes(self, snapshot: Snapshot) -> np.ndarray:
         return snapshot.list_sizes
 
     def scan(self, snapshot: Snapshot, query: Query) -> ScanResult:
@@ -49,7 +45,7 @@ class LocalScanner:
 
 
 def scan(segments: Iterable[tuple[Segment, int]], query: Query) -> ScanResult:
-    """Each segment comes with the number of its first row. Only hits that a shortlist could use are returned."""
+    """Scan segments, each given with the number of its first row. Only hits that a shortlist could use are returned."""
     scans = query.bits[query.codes], query.codes, query.lists
     fewer_scans, scanned = tuple(each[query.everywhere] for each in scans), 0
     parts: list[tuple[np.ndarray, ...]] = [(np.empty(0, np.int64),) * 4]
@@ -88,7 +84,7 @@ def may_be_at(ids: np.ndarray, finger: int) -> np.ndarray:
 def _within_nearest(
     code: np.ndarray, distance: np.ndarray, subject: np.ndarray, codes: int, radius: int, wanted: int
 ) -> np.ndarray:
-    """A subject counts once for a code, by its nearest hit, so that its many prints cannot crowd out the others."""
+    """Which hits are as near as their code's `wanted` nearest subjects. Each subject counts once, by its best hit."""
     size = 1 << int(np.log2(len(code) + 1) + 2)
     keys, least = np.full(size, -1, np.int64), np.empty(size, np.int16)  # a hash table
     counts = np.zeros((codes, radius + 1), np.int32)

@@ -21,7 +21,7 @@ STEPS = 400
 
 
 def fit_calibration(sets: Sequence[Impostors]) -> CalibrationSpec:
-    """Each set holds pairs from one kind of capture."""
+    """Fit the strangers' tail and the table of scores. Each set holds pairs from one kind of capture."""
     raw, conditions = (np.concatenate([getattr(each, name) for each in sets]) for name in ("raw", "conditions"))
     if len(raw) < LEAST_PAIRS:
         raise RidgelineError(f"calibration needs {LEAST_PAIRS} pairs of different fingers, and has {len(raw)}")

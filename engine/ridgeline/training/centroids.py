@@ -10,7 +10,7 @@ SAMPLES_EACH = 60
 
 
 def fit_centroids(bits: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """`bits` is boolean, (n, d). Returns `count` packed codes."""
+    """Cluster boolean (n, d) codes into `count` packed centroids."""
     rng = np.random.default_rng(seed)
     points = torch.from_numpy(bits[rng.permutation(len(bits))[: count * SAMPLES_EACH]]).to(DEVICE).float() * 2 - 1
     centroids = points[:count]

@@ -43,7 +43,7 @@ class View:
 def build_corpus(
     reader: RidgeReader, real: Sequence[LabelledPrint], generated: int, views_of_real: int, seed: int
 ) -> list[View]:
-    """Each real print is seen untouched and in `views_of_real` damaged views, and as much again mirrored."""
+    """Extract views of generated fingers, and of each real print: untouched and damaged, each also mirrored."""
     of_real = loop.collect(partial(_real_views, reader, real, views_of_real, seed), len(real))
     of_generated = loop.collect(partial(_generated_views, reader, len(real), seed), generated)
     return [each for views in of_real + of_generated for each in views]

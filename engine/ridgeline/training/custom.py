@@ -32,7 +32,7 @@ class Plan:
 
 
 def train(plan: Plan, steps: recipe.Recipe) -> Model:
-    """The recipe's folder becomes a model only when the last step is done."""
+    """Fit the planned parts. The recipe's folder becomes a model only when the last step is done."""
     model = plan.base.copy_files(steps.folder).changed(name=steps.folder.name, order=plan.order)
     if "ridges" in plan.parts:
         steps.fit_ridges()

@@ -57,7 +57,7 @@ class Recipe:
         fit_ridge_network(images, self._scaled(RIDGE_STEPS, 5), self.seed, self.folder / RIDGES)
 
     def fit_classifier(self, kind: str, settings: Settings) -> str:
-        """Returns its file. The papers' are fitted on the real prints that have a pattern, or else generated ones."""
+        """Fit a classifier, and return its file. The papers' use the real prints with a pattern, or generated ones."""
         if kind not in CENTRED:
             steps = round(CLASSIFIER_STEPS * self.effort**0.5)  # These are cheap, so they shrink less.
             fit_flow_classifier(self.corpus, steps, self.seed, self.folder / CLASSIFIER)

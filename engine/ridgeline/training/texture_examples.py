@@ -29,7 +29,7 @@ Example = tuple[np.ndarray, np.ndarray]
 
 
 def make_examples(reader: RidgeReader, real: Sequence[np.ndarray], fingers: int, seed: int) -> list[Example]:
-    """Each finger is seen three times on plain paper and once on a pattern, and comes with a pattern alone."""
+    """Read each finger three times on plain paper and once on a pattern, and a pattern alone for each."""
     return [each for made in loop.collect(partial(_examples, reader, real, seed), fingers) for each in made]
 
 

@@ -52,7 +52,7 @@ def fit_texture_network(examples: Sequence[Example], steps: int, seed: int, path
 
 
 def _batches(rng: np.random.Generator, examples: Sequence[Example], steps: int) -> Iterator[loop.Batch]:
-    """Large maps are cut down, and all of a batch are padded to one size."""
+    """Draw batches of examples. Large maps are cut down, and all of a batch are padded to one size."""
     for _ in range(steps):
         side = rng.choice((56, 64, 72, 88))
         batch = np.zeros((BATCH, texture.PLANES + 1, side, side), np.float32)

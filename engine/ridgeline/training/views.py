@@ -32,7 +32,7 @@ def view(
     scale: float,
     any_angle: float,
 ) -> Impression:
-    """`wander` is how far, in pixels, the view tends to lie off centre; `any_angle` is the chance of any rotation."""
+    """Make a view. `wander` is how far off centre it tends to lie, in pixels; `any_angle` is the chance of any turn."""
     if isinstance(source, Skin):
         middle = CENTRE
     else:

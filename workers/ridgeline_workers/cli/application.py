@@ -30,7 +30,7 @@ def application(description: str, *commands: Callable[..., None]) -> typer.Typer
 
 
 def _failing_on_a_closed_pipe(command: Callable[..., None]) -> Callable[..., None]:
-    """Typer would exit with 1, which here means that the work was done."""
+    """Make a command exit with COULD_NOT_RUN if its output is closed. Typer's 1 would mean that the work was done."""
 
     @wraps(command)
     def guarded(**arguments: object) -> None:

@@ -9,6 +9,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ridgeline import operations
 from ridgeline.runtime.processors import available_processors
 from ridgeline_schemas.results import Identification, Status
 from ridgeline_workers.cli import options, output, serving
@@ -72,7 +73,6 @@ def _enrol(folder: Path, subjects: int, seed: int) -> float:
     """Generate and ingest the people. Returns the seconds that the ingest took, Ray's start included."""
     from ridgeline.generator.output import PrintSet
     from ridgeline.inputs.sources import Sources
-    from ridgeline.operations.enrolling import ingest
     from ridgeline_workers.generation import generate_set
 
     order, shards = PrintSet(seed, range(subjects), FINGERS, range(1, 2)), folder / "shards"
@@ -86,7 +86,7 @@ def _enrol(folder: Path, subjects: int, seed: int) -> float:
     with options.open_gallery(folder / "gallery", "demo", [shards], CommandRunner(workers)) as gallery:
         gallery.folder.create(None)
         started = time.perf_counter()
-        ingest(gallery, Sources.open([shards]))
+        operations.enrolling.ingest(gallery, Sources.open([shards]))
     return time.perf_counter() - started
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ridgeline import operations
 from ridgeline.prints.values import printable
 from ridgeline_workers.cli import options, output
 from ridgeline_workers.cli.application import finish
@@ -29,13 +30,10 @@ def ingest(
     as_json: options.Json = False,
 ) -> None:
     """Enrol prints, making the gallery if it does not exist. After a stop, the same command finishes the job."""
-    from ridgeline.model.files import Model
-    from ridgeline.operations import enrolling
-
     prints = options.open_sources(sources, dpi, name_pattern, column, enrolling=True)
     with options.open_gallery(gallery, "ingest", sources, CommandRunner(workers, ray_address)) as opened:
-        opened.folder.create(Model.find(model) if model else None)
-        total = enrolling.ingest(opened, prints, segment_rows)
+        opened.folder.create(options.model(model) if model else None)
+        total = operations.enrolling.ingest(opened, prints, segment_rows)
     output.note_rejections(total.rejections, f"ridgeline rejections {shlex.quote(str(gallery))}")
     output.record(
         total.counts() | {"subjects": total.subjects} | ({"rejections": total.rejections} if as_json else {}), as_json
@@ -49,9 +47,7 @@ def rejections(
     as_json: options.Json = False,
 ) -> None:
     """List the rows that ingests rejected and that have not been enrolled since."""
-    from ridgeline.operations.rejections import outstanding
-
-    rows = outstanding(options.open_gallery(gallery))
+    rows = operations.enrolling.rejected(options.open_gallery(gallery))
     if csv:
         output.write_csv(csv, ("source", "subject", "status", "reason", "run"), rows)
         output.record({"rejected": len(rows), "file": printable(csv)}, as_json)
@@ -69,6 +65,7 @@ def info(
         output.record(vars(held := options.open_gallery(gallery).info()), as_json)
         output.note_migration(held.migrating)
         return
-    from ridgeline.operations import subjects
 
-    output.records(list(map(vars, subjects.describe(options.open_gallery(gallery), subject).prints)), as_json)
+    output.records(
+        list(map(vars, operations.subjects.describe(options.open_gallery(gallery), subject).prints)), as_json
+    )

@@ -33,10 +33,9 @@ def evaluate(
     from ridgeline.logs.reading import Logs
     from ridgeline.logs.writing import RunLog
     from ridgeline.model.calibration import decibels
-    from ridgeline.model.files import Model
 
     decibels(fpir, "fpir")
-    prints, chosen = options.open_sources(sources, dpi, name_pattern, column), Model.find(model)
+    prints, chosen = options.open_sources(sources, dpi, name_pattern, column), options.model(model)
     search = SearchOptions(fpir=fpir, all_classes=all_classes, exhaustive=exhaustive, effort=effort)
     with RunLog(logs, "evaluate", sources, chosen.spec.name) as log:
         rejections = run.evaluate(prints, chosen, search, log, CommandRunner(workers, may_use_ray=False))

@@ -45,12 +45,11 @@ def train(
 ) -> None:
     """Fit a model into FOLDER, which `--model` then selects."""
     prepare_training()
-    from ridgeline.model.files import Model
     from ridgeline.papers.centred import Settings
     from ridgeline.training import custom, recipe
     from ridgeline.training.labelled import load_labelled
 
-    chosen = Model.find(base)
+    chosen = options.model(base)
     parts = parts or ("classifier,codes" if not classifier and chosen.spec.matcher == "minutiae" else "classifier")
     settings = Settings(directions, values, neighbours, seed)
     plan = custom.Plan(

@@ -12,6 +12,7 @@ from ridgeline_workers.cli.runner import CommandRunner
 
 if TYPE_CHECKING:
     from ridgeline.inputs.sources import Sources
+    from ridgeline.model.files import Model
     from ridgeline.operations.galleries import OpenGallery
 
 DEFAULT_LOGS = Path("ridgeline-logs")
@@ -63,14 +64,20 @@ def open_sources(
 def open_gallery(
     path: Path, command: str = "", sources: Sequence[Path | str] = (), runner: CommandRunner | None = None
 ) -> "OpenGallery":
-    """`command` and `sources` are for the logs."""
+    """Open a gallery for a command. `command` and `sources` are for the logs."""
     from ridgeline.operations.galleries import OpenGallery
 
     return OpenGallery(path, runner or CommandRunner(), command, sources)
 
 
+def model(name: str) -> "Model":
+    from ridgeline.model.files import Model
+
+    return Model.find(name)
+
+
 def make_new_folder(folder: Path) -> None:
-    """Commands never write over, or mix with, what a folder already holds."""
+    """Make a folder, or check that it is empty: commands never write over, or mix with, what one holds."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if any(folder.iterdir()):
         raise RidgelineError(f"{folder} is not empty; name a new or empty folder")

@@ -24,7 +24,7 @@ def note(text: str) -> None:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
-    """Columns are as wide as their content, so that an id is never cut or folded."""
+    """Print a table. Columns are as wide as their content, so that an id is never cut or folded."""
     cells = [list(header), *([_cell(value) for value in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
@@ -53,7 +53,7 @@ def records(rows: Sequence[Mapping[str, object]], as_json: bool, title: str | No
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
-    """For a spreadsheet, which would run a cell like =1+1 and turn one like 007 into 7, but for an apostrophe."""
+    """Write a new CSV file. An apostrophe keeps a spreadsheet from running =1+1, or turning 007 into 7."""
     with path.open("x", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_ALL)
         writer.writerow(header)
@@ -82,5 +82,5 @@ def _cell(value: object) -> str:
 
 
 def _inert(text: str) -> str:
-    """Users' text cannot move the cursor or start a line of its own."""
+    """Escape control characters, so that users' text cannot move the cursor or start a line of its own."""
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

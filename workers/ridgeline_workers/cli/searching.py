@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import ridgeline
+from ridgeline import operations
 from ridgeline.errors import RidgelineError
 from ridgeline.prints.values import printable
 from ridgeline_schemas.requests import DEFAULT_FMR, Effort, SearchOptions
@@ -31,13 +33,13 @@ def identify(
     as_json: options.Json = False,
 ) -> None:
     """Say whose fingers these are. Prints of one subject make one probe."""
-    from ridgeline.operations.searching import identify_all
-
     shown, any_rejected = [], False
     with options.open_gallery(gallery, "identify", sources, CommandRunner(workers, may_use_ray=False)) as opened:
         opened.folder.catalogue()
         probes = options.open_sources(sources, dpi, name_pattern, column)
-        for found in identify_all(opened, probes, SearchOptions(top, fpir, all_classes, exhaustive, effort)):
+        for found in operations.searching.identify_all(
+            opened, probes, SearchOptions(top, fpir, all_classes, exhaustive, effort)
+        ):
             any_rejected |= bool(found.rejections)
             if as_json:
                 output.json_line(found)
@@ -76,9 +78,7 @@ def verify(
     as_json: options.Json = False,
 ) -> None:
     """Say whether two prints are of one finger."""
-    from ridgeline import api
-
-    result = api.verify(first, second, dpi, fmr=fmr, model=model)
+    result = ridgeline.verify(first, second, dpi, fmr=fmr, model=model)
     output.record(vars(result), as_json)
     finish(result.score is None)
 
@@ -93,11 +93,10 @@ def classify(
     as_json: options.Json = False,
 ) -> None:
     """Give each print's pattern class and quality."""
-    from ridgeline.model.files import Model
-    from ridgeline.operations.comparing import classify_all
-
     prints, results = options.open_sources(sources, dpi, name_pattern, column), []
-    for found in classify_all(Model.find(model), prints, CommandRunner(workers, may_use_ray=False)):
+    for found in operations.comparing.classify_all(
+        options.model(model), prints, CommandRunner(workers, may_use_ray=False)
+    ):
         results.append(found)
         if as_json:
             output.json_line(found)
@@ -128,14 +127,12 @@ def inspect(
 ) -> None:
     """Draw a print's mask, flow, class and minutiae, or two prints' paired minutiae, as a PNG."""
     from ridgeline.inputs.labels import Labeller
-    from ridgeline.model.files import Model
-    from ridgeline.operations import comparing
 
     paths = [first, *filter(None, [second])]
     out = out or Path("-".join(path.stem for path in paths) + ".inspect.png")
     if out.exists() and any(out.samefile(path) for path in paths):
         raise RidgelineError(f"{out} is the print itself; name another file to write")
-    seen = comparing.inspect(Model.find(model), list(map(Labeller(dpi).file, paths)))
+    seen = operations.comparing.inspect(options.model(model), list(map(Labeller(dpi).file, paths)))
     if isinstance(seen, Rejection):
         output.record(vars(seen), as_json)
         return finish(True)

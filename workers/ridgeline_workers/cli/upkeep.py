@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ridgeline import operations
 from ridgeline.errors import RidgelineError
 from ridgeline_schemas.requests import DEFAULT_FALSE_PAIRS, Effort
 from ridgeline_workers.cli import options, output
@@ -22,10 +23,8 @@ def dedup(
     as_json: options.Json = False,
 ) -> None:
     """Find the subjects who are enrolled twice. After a stop, the same command goes on."""
-    from ridgeline.operations.deduplicating import find_duplicates
-
     opened = options.open_gallery(gallery, runner=CommandRunner(workers, ray_address))
-    found = find_duplicates(opened, false_pairs, effort)
+    found = operations.deduplicating.find_duplicates(opened, false_pairs, effort)
     if as_json:
         output.records(list(map(vars, found)), as_json)
     else:
@@ -42,9 +41,7 @@ def delete(
     as_json: options.Json = False,
 ) -> None:
     """Take subjects out of the gallery at once. `compact` then removes their prints from the disk."""
-    from ridgeline.operations.subjects import delete
-
-    deletions = delete(options.open_gallery(gallery), subjects)
+    deletions = operations.subjects.delete(options.open_gallery(gallery), subjects)
     unknown = [each.subject for each in deletions if not each.deleted]
     for subject in unknown:
         output.note(f"{subject} is not enrolled")
@@ -54,16 +51,12 @@ def delete(
 
 def compact(gallery: options.GalleryPath, as_json: options.Json = False) -> None:
     """Merge segments, and remove deleted prints and the leavings of stopped writers from the disk."""
-    from ridgeline.operations import upkeep
-
-    output.record(vars(upkeep.compact(options.open_gallery(gallery))), as_json)
+    output.record(vars(operations.upkeep.compact(options.open_gallery(gallery))), as_json)
 
 
 def check(gallery: options.GalleryPath, as_json: options.Json = False) -> None:
     """Verify every file, name what is damaged, and rebuild damaged indexes. The status is 1 if damage remains."""
-    from ridgeline.operations import upkeep
-
-    report = upkeep.check(options.open_gallery(gallery))
+    report = operations.upkeep.check(options.open_gallery(gallery))
     counts = {"segments": report.segments, "files": report.files, "damaged": len(report.damage)}
     counts["repaired"] = sum(each.repaired for each in report.damage)
     details = {"sound": report.sound, "damage": report.damage, "migrating": report.migrating}
@@ -90,12 +83,13 @@ def migrate(
     as_json: options.Json = False,
 ) -> None:
     """Move a gallery to another model or the current format. After a stop, the same command goes on."""
-    from ridgeline.model.files import Model
-    from ridgeline.operations import migrating
-
-    chosen = Model.find(model) if model else None
+    chosen = options.model(model) if model else None
     with options.open_gallery(gallery, "migrate", [gallery], CommandRunner(workers, ray_address)) as opened:
-        report = migrating.abandon(opened) if abandon else migrating.migrate(opened, chosen, again, drop_unusable)
+        report = (
+            operations.migrating.abandon(opened)
+            if abandon
+            else operations.migrating.migrate(opened, chosen, again, drop_unusable)
+        )
     output.note_rejections(report.rejections, "the gallery's logs: --query 'FROM rejections'")
     output.record(vars(report) | ({} if as_json else {"rejections": len(report.rejections)}), as_json)
     if report.rejections and not report.migrated:

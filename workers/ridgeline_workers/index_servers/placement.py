@@ -11,7 +11,7 @@ SLACK = 1.15  # A node takes no more once it would pass the mean load by this mu
 
 @lru_cache(4)
 def place(entries: tuple[SegmentEntry, ...], nodes: tuple[str, ...], replicas: int) -> dict[str, list[str]]:
-    """By rendezvous hashing, largest segment first, so that a new segment or a lost node moves few others."""
+    """The nodes that hold each segment, by rendezvous hashing, so that a new segment or lost node moves few others."""
     load, holders = dict.fromkeys(nodes, 0), {}
     most = SLACK * sum(entry.rows for entry in entries) * min(replicas, len(nodes)) / max(len(nodes), 1)
     for entry in sorted(entries, key=lambda entry: (-entry.rows, entry.name)):

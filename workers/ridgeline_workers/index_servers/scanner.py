@@ -7,17 +7,15 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ridgeline.errors import GalleryError, WorkerError
 from ridgeline.gallery.snapshot import Snapshot
+from ridgeline.search.scan import Query, Scanner, ScanResult
 from ridgeline_workers import cluster
 from ridgeline_workers.index_servers.placement import place
-
-if TYPE_CHECKING:
-    from ridgeline.search.scan import Query, ScanResult
 
 PATIENCE, LAST_PATIENCE = 2, 10  # seconds for a server to answer, if there is another to ask and if there is none
 SHUNNED_SECONDS = 10
@@ -28,7 +26,7 @@ _connections = ExitStack()  # kept until the process ends
 
 
 @dataclass(frozen=True)
-class ClusterScanner:
+class ClusterScanner(Scanner):
     address: str
     namespace: str
     nodes: tuple[str, ...]  # the names of their actors
@@ -40,9 +38,7 @@ class ClusterScanner:
             _list_sizes.update(answer)
         return _total_sizes(names)
 
-    def scan(self, snapshot: Snapshot, query: "Query") -> "ScanResult":
-        from ridgeline.search.scan import ScanResult
-
+    def scan(self, snapshot: Snapshot, query: Query) -> ScanResult:
         names = {entry.name for entry in snapshot.catalogue.segments}
         hits, scanned = zip(*self._ask(snapshot, names, "scan", query), strict=True)
         return ScanResult(np.hstack([np.vstack(each) for each in hits]), sum(scanned))

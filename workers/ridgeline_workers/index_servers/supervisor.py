@@ -22,7 +22,7 @@ class _Server:
 
 
 class Supervisor:
-    """Nodes without CPUs, such as a head or the service's own, get no server. The servers end with this process."""
+    """Runs an index server on each node that has CPUs. The servers end with this process."""
 
     def __init__(self, folder: GalleryFolder, address: str, replicas: int) -> None:
         self._folder = folder

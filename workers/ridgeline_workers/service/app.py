@@ -29,7 +29,7 @@ _STATUSES = {NotEnrolledError: 404, GalleryError: 503, WorkerError: 503, OSError
 
 
 def application(backend: Backend, rules: Rules, samples: Path | None = None) -> FastAPI:
-    """`samples` is a folder of generated prints for the page to offer."""
+    """Build the application. `samples` is a folder of generated prints for the page to offer."""
     app = FastAPIOffline(
         title="Ridgeline",
         summary="Whose finger is this?",
@@ -72,7 +72,7 @@ def application(backend: Backend, rules: Rules, samples: Path | None = None) -> 
         dependencies=[Depends(HTTPBearer(auto_error=False))],
     )
     def metrics() -> Response:
-        """For Prometheus."""
+        """Counts and timings, for Prometheus."""
         return Response(generate_latest(backend.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/", include_in_schema=False)
@@ -117,14 +117,14 @@ async def _problem(request: Request, error: Exception) -> Response:
 
 
 def _describe(fault: dict[str, Any]) -> str:
-    """A body that is no form is read as one with nonsense for names, so only the first fault is worth telling."""
+    """Say what is wrong with a field. Only the first fault is told, since a body that is no form has many."""
     field = "".join(map(str, fault["loc"][1:2]))[:60]
     hint = "; upload each image as a multipart/form-data part named 'image'" if field in ("", "image") else ""
     return f"{field or 'body'}: {fault['msg']}{hint}"
 
 
 async def _wrong_method(request: Request, error: Exception) -> Response:
-    """FastAPI would list the methods of only the first route that has this path."""
+    """Answer 405 with all of a path's methods. FastAPI would list only those of its first route."""
     paths = request.app.openapi()["paths"]
     methods = next((paths[path] for path in paths if compile_path(path)[0].match(request.scope["path"])), ["get"])
     allowed = ", ".join(methods).upper()

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from threading import Event, Thread
+from typing import TYPE_CHECKING
 
 from ridgeline.errors import RidgelineError, WorkerError
 from ridgeline.gallery.folder import GalleryFolder
@@ -20,9 +21,11 @@ from ridgeline.runtime.parallel import Arguments, Item
 from ridgeline_schemas.catalogue import Catalogue
 from ridgeline_schemas.requests import SearchOptions
 from ridgeline_schemas.results import Identification
-from ridgeline_workers.index_servers.supervisor import Supervisor
 from ridgeline_workers.service.metrics import Metrics
 from ridgeline_workers.service.processes import ServiceRunner
+
+if TYPE_CHECKING:
+    from ridgeline_workers.index_servers.supervisor import Supervisor
 
 UPKEEP_SECONDS, PLACING_SECONDS = 0.5, 1.0
 PURGE_SECONDS, PURGE_SHARE = 3, 0.05  # A purge rewrites whole segments, so it gets only this share of the time.
@@ -31,7 +34,7 @@ _logger = logging.getLogger(__name__)
 
 
 class Backend:
-    def __init__(self, folder: GalleryFolder, workers: int, requests: int, servers: Supervisor | None) -> None:
+    def __init__(self, folder: GalleryFolder, workers: int, requests: int, servers: "Supervisor | None") -> None:
         """`requests` is how many may be under way at once. `servers` hold the indexes, if this is on a cluster."""
         self.metrics, self._runner, self._servers = Metrics(folder), ServiceRunner(workers), servers
         failed = self.metrics.background_failures.inc

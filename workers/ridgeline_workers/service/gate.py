@@ -58,7 +58,7 @@ class Queue:
 
 
 class Gate:
-    """An upload takes no place until it is whole, and writes that wait for a lock take none from the searches."""
+    """Admits requests. An upload takes no place until it is whole, and waiting writes take none from searches."""
 
     def __init__(self, app: ASGIApp, rules: Rules, metrics: Metrics) -> None:
         self._app, self._rules, self._metrics = app, rules, metrics

@@ -15,7 +15,6 @@ from ridgeline.errors import RidgelineError
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.runtime.processors import available_processors
 from ridgeline_workers import cluster
-from ridgeline_workers.index_servers.supervisor import Supervisor
 from ridgeline_workers.service.app import application
 from ridgeline_workers.service.backend import Backend
 from ridgeline_workers.service.gate import Rules
@@ -25,7 +24,7 @@ QUEUE_A_WORKER = 32
 
 
 def serve(folder: GalleryFolder, settings: Settings, announce: Callable[[str, str | None], None]) -> None:
-    """Once it is ready, `announce` gets its URL, and the token if one had to be made. Returns when it is stopped."""
+    """Serve until stopped. Once it is ready, `announce` gets its URL, and the token if one had to be made."""
     folder.catalogue()
     logging.basicConfig(format="%(asctime)s %(message)s")
     own_token, search_token = (os.environ.get(f"RIDGELINE_{name}", "").strip() for name in ("TOKEN", "SEARCH_TOKEN"))
@@ -38,6 +37,8 @@ def serve(folder: GalleryFolder, settings: Settings, announce: Callable[[str, st
         listener = stack.enter_context(_listen(settings))
         servers = None
         if settings.ray_address:
+            from ridgeline_workers.index_servers.supervisor import Supervisor  # It brings numba with it.
+
             stack.enter_context(cluster.joined(settings.ray_address))
             servers = Supervisor(folder, settings.ray_address, settings.replicas)
         backend = Backend(folder, workers, 2 * rules.requests, servers)

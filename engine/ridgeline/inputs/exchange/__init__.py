@@ -33,7 +33,7 @@ def unpack(given: PrintInput) -> list[PrintInput]:
 
 
 def lone_print(given: PrintInput) -> PrintInput:
-    """For callers that take exactly one."""
+    """The one print in a file, for callers that take exactly one. It carries a fault if there are several."""
     prints = unpack(given)
     if len(prints) == 1:
         return prints[0]

@@ -42,7 +42,7 @@ def _read_2005(data: bytes) -> Iterator[Record]:
 
 
 def _is_incits(data: bytes) -> bool:
-    """Both say version 010. Where ISO has its first record's length, INCITS 381 has the bits of a pixel, never 0."""
+    """Tell INCITS 381 from ISO. Where ISO has its first record's length, it has the bits of a pixel, never 0."""
     return (
         data[_HEADER_2005.size] > (len(data) >> 24) and data[_HEADER_INCITS.size - 2 : _HEADER_INCITS.size] == b"\0\0"
     )
@@ -63,7 +63,7 @@ def _read_2011(data: bytes) -> Iterator[Record]:
 
 
 def _blocks(data: bytes, start: int, stated_length: bytes, least: int) -> Iterator[tuple[str, bytes]]:
-    """Each begins with its own length."""
+    """Yield the finger records, each of which begins with its own length."""
     require_few(least)
     length, number = int.from_bytes(stated_length), 0
     if length > len(data) or data[length:].strip(b"\0\r\n"):

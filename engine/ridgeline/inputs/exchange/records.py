@@ -41,7 +41,7 @@ class Record:
         return round(across)
 
     def image(self) -> bytes:
-        """As a file. Raw pixels become a PGM."""
+        """The record's image as a file. Raw pixels become a PGM."""
         if not self.raw:
             return self.data
         width, height, bits = self.raw

@@ -15,7 +15,7 @@ SIGNATURE = re.compile(
 
 
 def is_transaction(path: Path) -> bool:
-    """A file that cannot be opened may be one."""
+    """Whether an XML file is a transaction. One that cannot be opened may be."""
     try:
         with path.open("rb") as file:
             return bool(SIGNATURE.match(file.read(HEAD_BYTES)))
