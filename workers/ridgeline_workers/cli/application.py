@@ -1,5 +1,7 @@
 """What Ridgeline's commands share: exit statuses, and how errors end a run."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -49,6 +51,7 @@ def _failing_on_a_closed_pipe(command: Callable[..., None]) -> Callable[..., Non
 
 def run(app: typer.Typer) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Ridgeline scales by processes, and idle threads spin.
+    atexit.register(gc.freeze)  # Python's last search for garbage would take a sixth of a short command's time.
     os.umask(0o077)  # Pictures, exports and logs hold prints and ids.
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up, as Ctrl-C does
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
