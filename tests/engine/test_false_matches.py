@@ -160,3 +160,18 @@ def test_strangers_stored_at_one_wrong_scale_reach_a_score_no_more_often_than_it
     templates = [loaded.extractor.matcher.template(unguarded(at_dpi(images[0], dpi))) for images in fingers]
     scores = np.array([loaded.scorer.score(*pair) for pair in itertools.combinations(templates, 2)])
     assert np.mean(scores >= 10) < 0.1 and np.mean(scores >= 20) < 0.015
+
+
+def test_skin_like_lines_that_lie_beside_two_different_fingers_are_no_match(fingers):
+    """A strip of a third finger stands in for a paper that no network could tell from skin."""
+    strip = fingers[30][0][48:400, 110:210]
+    pairs = [(fingers[n][0][48:400], np.rot90(fingers[n + 6][0][48:400])) for n in range(6)]
+    assert ridgeline.verify(strip, fingers[30][1], 500).match
+    found = [ridgeline.verify(np.hstack([strip, one]), np.hstack([strip, other]), 500) for one, other in pairs]
+    assert [each.status for each in found] == ["no_match"] * 6
+
+
+def test_a_scrap_of_background_too_small_to_be_taken_out_is_no_match(fingers):
+    scrap = PATTERNS["fibres"] * (Y < 60)
+    found = [ridgeline.verify(*(on_paper(scrap, fingers[n + k][0], 0) for k in (0, 6)), 500) for n in range(6)]
+    assert not any(each.match for each in found)

@@ -12,7 +12,7 @@ import numpy as np
 
 from ridgeline.extraction import waves
 from ridgeline.extraction.frequency import TYPICAL_PERIOD
-from ridgeline.prints.geometry import DPI, stretch
+from ridgeline.prints.geometry import DPI, cells_under, stretch
 from ridgeline.runtime.kernels import kernel
 from ridgeline.runtime.networks import Network
 
@@ -35,14 +35,18 @@ class TextureFinder:
     def __init__(self, network: Path) -> None:
         self._network = Network(network)
 
-    def __call__(self, wave_map: np.ndarray) -> np.ndarray | None:
-        """Which cells of a wave map are background, or None if it has none."""
+    def __call__(self, wave_map: np.ndarray, paired: np.ndarray | None = None) -> np.ndarray | None:
+        """Which cells of a wave map are background, or None if it has too little to matter.
+
+        Even a scrap matters if it holds many of the minutiae that are `paired` with another print's.
+        """
         if not wave_map.any():
             return None
         given = planes(wave_map)
         inside = np.s_[: len(wave_map), : wave_map.shape[1]]
         likelihood, strength = stretch(self._network(given[None])[0], given.shape[1:])[inside], given[0][inside]
-        if (strength * likelihood).sum() < LEAST_SHARE * strength.sum():
+        under_pairs = cells_under(paired, likelihood, waves.STEP).mean() if paired is not None and len(paired) else 0
+        if (strength * likelihood).sum() < LEAST_SHARE * strength.sum() and under_pairs < LEAST_SHARE:
             return None
         suspect = cv2.dilate(((likelihood > SUSPECT) & (wave_map > 0)).view(np.uint8), None)
         patches = cv2.connectedComponents((wave_map > 0) & ~suspect.view(bool) & np.uint8(1))[1]

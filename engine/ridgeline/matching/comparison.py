@@ -15,6 +15,7 @@ class Comparison(NamedTuple):
     conditions: np.ndarray  # what kind of pair it is, for the calibration
     pairs: np.ndarray  # (k, 2) indexes of paired anchors
     scale: float = 1  # how many times larger the second print looks than the first
+    crossed: float = 0  # the share of their overlap in which the ridges run across each other
 
 
 class Matcher(Protocol):

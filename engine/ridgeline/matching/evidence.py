@@ -46,6 +46,12 @@ class Evidence:
     pairs: np.ndarray  # (k, 2) indexes of paired minutiae, in the order in which the templates were given
     scale: float  # how many times larger the second looks than the first; 1 if their minutiae do not show it
 
+    @property
+    def crossed(self) -> float:
+        """The share of the overlap in which the two prints' ridges run across each other."""
+        ridges = self.measures[PAIRING_MEASURES:]
+        return float(ridges[overlap.CROSSED] / (ridges[overlap.WEIGHT] + 1))
+
 
 def gather(first: Template, second: Template, order: float) -> Evidence:
     """Pair and register two templates, and measure their likeness. The smaller is always laid on the larger."""

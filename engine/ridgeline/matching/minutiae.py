@@ -46,4 +46,4 @@ class MinutiaeMatcher:
     def compare(self, first: Template, second: Template) -> Comparison:
         evidence = gather(first, second, self._order)
         raw = self._scorer(evidence.measures[None]).item()
-        return Comparison(raw, evidence.conditions, evidence.pairs, evidence.scale)
+        return Comparison(raw, evidence.conditions, evidence.pairs, evidence.scale, evidence.crossed)

@@ -28,6 +28,9 @@ RESIZING_CHARGE = (
 # (mean period in pixels, decibels), from how much higher minex's strangers score when they are resampled.
 UNUSUAL_PERIOD_CHARGES = ((6.5, 26), (7.25, 11), (8.1, 0), (10.8, 0), (12.25, 19), (13.5, 40))
 WORTH_CHECKING = 20  # From this score up, a pair is checked for a shared background.
+# If ridges cross in much of the overlap, what agrees is not one finger but something that lies beside two. Between
+# these shares of it, a score loses all that it has over WORTH_CHECKING. Real mates have up to 0.26.
+CROSSED = (0.28, 0.4)
 
 _PERIODS, _CHARGES = np.array(UNUSUAL_PERIOD_CHARGES, float).T
 
@@ -61,11 +64,12 @@ class Scorer:
         return self(first, second).score
 
     def _tries_on_skin(self, first: Template, second: Template) -> list[tuple[float, np.ndarray]]:
-        """Score two readings. If they look alike, a background that release 0.1.0 left in is taken out first."""
+        """Score two readings. If they look alike, any background that is left in them is taken out first."""
         tries = list(self._tries(first, second))
-        if max(score for score, _ in tries) < WORTH_CHECKING:
+        best, paired = max(tries, key=itemgetter(0))
+        if best < WORTH_CHECKING:
             return tries
-        (one, kept_of_one), (other, kept_of_other) = map(self._skin_only, (first, second))
+        (one, kept_of_one), (other, kept_of_other) = map(self._skin_only, (first, second), paired.T)
         if one is first and other is second:
             return tries
         if min(len(kept_of_one), len(kept_of_other)) < LEAST_MINUTIAE:
@@ -90,11 +94,12 @@ class Scorer:
 
     def _score(self, comparison: Comparison, period: float) -> float:
         charge = np.interp(period, _PERIODS, _CHARGES)
-        return float(self._calibration.score(comparison.raw, comparison.conditions) - charge)
+        score = self._calibration.score(comparison.raw, comparison.conditions) - charge
+        return float(score - max(score - WORTH_CHECKING, 0) * np.interp(comparison.crossed, CROSSED, (0, 1)))
 
-    def _skin_only(self, template: Template) -> tuple[Template, np.ndarray]:
+    def _skin_only(self, template: Template, paired: np.ndarray) -> tuple[Template, np.ndarray]:
         """The template without its background, and the indexes of the anchors that it keeps."""
-        if (background := self._find_texture(template.waves)) is None:
+        if (background := self._find_texture(template.waves, template.anchors[paired])) is None:
             return template, np.arange(len(template.anchors))
         skin = np.where(background, 0, template.waves)
         kept = np.flatnonzero(~cells_under(template.anchors, background, waves.STEP))
