@@ -2,20 +2,21 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from ridgeline.generator.impression import touch
-from ridgeline.generator.skin import grow_skin
+from ridgeline.generator.skin import Skin, grow_skin
 from ridgeline_schemas.patterns import PATTERNS, Pattern
 
 # Wilson, Candela and Watson (1994) give arch 3.7%, tented arch 2.9%, loops 65.5% and whorls 27.9%. Twin loops are split
 # from their whorls here, and loops mostly open towards the little finger.
 RIGHT_HAND = dict(zip(PATTERNS, (0.037, 0.029, 0.05, 0.603, 0.219, 0.06, 0.002), strict=True))
-LEFT_HAND = RIGHT_HAND | {
-    Pattern.LEFT_LOOP: RIGHT_HAND[Pattern.RIGHT_LOOP],
-    Pattern.RIGHT_LOOP: RIGHT_HAND[Pattern.LEFT_LOOP],
-}
+MIRRORED = {Pattern.LEFT_LOOP: Pattern.RIGHT_LOOP, Pattern.RIGHT_LOOP: Pattern.LEFT_LOOP}
+# A person's classes go together. These are the chances that a left finger takes the class of the same right one,
+# mirrored, and that a right finger takes that of another. Neither changes how common each class is.
+LIKE_OTHER_HAND, LIKE_OTHER_FINGER = 0.55, 0.4
 FINGER_ORDER = (2, 7, 3, 8, 1, 6, 4, 9, 5, 10)
 """Index fingers first, as enrolment takes them."""
 
@@ -34,12 +35,30 @@ def generate(seed: int, subjects: Iterable[int], fingers: int, impressions: Iter
     impressions = tuple(impressions)
     for subject in subjects:
         skin_condition = np.random.default_rng((seed, subject)).beta(2, 2.1)
-        for finger in FINGER_ORDER[:fingers]:
-            rng = np.random.default_rng((seed, subject, finger))
-            pattern = PATTERNS[rng.choice(len(PATTERNS), p=list((RIGHT_HAND if finger <= 5 else LEFT_HAND).values()))]
-            skin = grow_skin(rng, pattern)
+        for finger, pattern, skin in islice(grow_fingers(seed, subject), fingers):
             for impression in impressions:
                 rng = np.random.default_rng((seed, subject, finger, impression))
                 hardship = float(0.5 * skin_condition + 0.5 * rng.beta(1.5, 1.5))
                 image = touch(rng, skin, hardship).image
                 yield GeneratedPrint(f"g{seed}-{subject:07d}", finger, impression, pattern, image)
+
+
+def grow_fingers(seed: int, subject: int) -> Iterator[tuple[int, Pattern, Skin]]:
+    """A person's fingers, in FINGER_ORDER: each one's position, class and skin."""
+    for finger, (pattern, rng) in draw_patterns(seed, subject).items():
+        yield finger, pattern, grow_skin(rng, pattern)
+
+
+def draw_patterns(seed: int, subject: int) -> dict[int, tuple[Pattern, np.random.Generator]]:
+    """Each finger's class, with the random numbers that its skin is to grow from."""
+    person, drawn = np.random.default_rng((seed, subject, 0, 0, 1)), dict[int, tuple[Pattern, np.random.Generator]]()
+    for finger in FINGER_ORDER:
+        rng, luck = np.random.default_rng((seed, subject, finger)), person.random()
+        pattern = PATTERNS[rng.choice(len(PATTERNS), p=list(RIGHT_HAND.values()))]
+        if finger > 5:
+            pattern = drawn[finger - 5][0] if luck < LIKE_OTHER_HAND else pattern
+            pattern = MIRRORED.get(pattern, pattern)
+        elif drawn and luck < LIKE_OTHER_FINGER:
+            pattern = drawn[person.choice([each for each in drawn if each <= 5])][0]
+        drawn[finger] = pattern, rng
+    return drawn
