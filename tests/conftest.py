@@ -13,18 +13,18 @@ import pytest
 
 import ridgeline
 from ridgeline.gallery.commits import PreparedSegment, commit
-from ridgeline.gallery.draft import Draft, print_id
+from ridgeline.gallery.draft import Draft, capture_id
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.snapshot import GalleryView
 from ridgeline.generator.impression import touch
 from ridgeline.generator.skin import grow_skin
+from ridgeline.inputs.captures import Capture
 from ridgeline.inputs.images import encode
-from ridgeline.inputs.prints import PrintInput
 from ridgeline.inputs.sources import Sources
 from ridgeline.model.files import Model
 from ridgeline.model.loaded import load_model
-from ridgeline.operations.enrolling import prepare
 from ridgeline.operations.galleries import OpenGallery
+from ridgeline.operations.preparing import prepare
 from ridgeline.runtime.parallel import Pool, Runner
 from ridgeline_schemas.patterns import PATTERNS
 
@@ -88,9 +88,7 @@ def enrol_all():
     def enrol(path, rows):
         view = GalleryView(GalleryFolder(path))
         view.folder.create(None)
-        prints = [
-            PrintInput(f"{n}", encode(pixels), subject, finger) for n, (subject, finger, pixels) in enumerate(rows)
-        ]
+        prints = [Capture(f"{n}", encode(pixels), subject, finger) for n, (subject, finger, pixels) in enumerate(rows)]
         with view.folder.workspace() as workspace:
             assert commit(view, prepare(view, workspace, Sources([prints]))).enrolled == len(rows)
         return ridgeline.Gallery(path)
@@ -104,11 +102,13 @@ def enrol_copies(loaded):
 
     def enrol(path, pixels, subjects, finger=0):
         view, image = GalleryView(GalleryFolder(path)), encode(pixels)
-        features = loaded.extractor.extract(PrintInput("copy", image, "", finger))
+        features = loaded.extractor.extract(Capture("copy", image, "", finger))
         with view.folder.workspace() as workspace:
             draft = Draft(workspace, loaded.quantiser)
             for n, subject in enumerate(subjects):
-                draft.add(print_id(subject, finger, image + bytes(n)), subject, features, image)
+                draft.add(
+                    capture_id(subject, finger, image + bytes(n)), Capture("copy", image, subject, finger), [features]
+                )
             commit(view, PreparedSegment(draft.finish(), view.folder.catalogue().model))
         return ridgeline.Gallery(path)
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from ridgeline.evaluation.metrics import fnmr, metrics
 from ridgeline.evaluation.run import evaluate
+from ridgeline.evaluation.trials import Design
 from ridgeline.logs.reading import Logs
 from ridgeline.logs.writing import Row, RunLog
 from ridgeline.model.files import Model
 from ridgeline_bench import sets
 from ridgeline_bench.searches import RUNNER
-from ridgeline_schemas.requests import SearchOptions
 
 FMR = 0.001
 
@@ -24,7 +24,7 @@ def accuracy(data: Path, model: Model, logs: Path) -> Iterator[Row]:
     rows: list[Row] = []
     for name in sets.MEASURE:
         with RunLog(logs, "evaluate", [data / name], model.spec.name) as log:
-            evaluate(sets.open_set(data, name), model, SearchOptions(), log, RUNNER)
+            evaluate(sets.open_set(data, name), model, Design(), log, RUNNER)
         opened = Logs(logs)
         found, missed = metrics(opened, log.run), fnmr(opened, log.run, FMR)
         shares = {"eer": found["eer"], **missed, "rank1": found["rank1"]}

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ridgeline.inputs.prints import PrintInput
+from ridgeline.inputs.captures import Capture
 from ridgeline.logs.writing import Row
 from ridgeline.model.files import Model
 from ridgeline.operations.galleries import OpenGallery
+from ridgeline.prints.positions import other_hand
 from ridgeline.search.fusion import threshold
 from ridgeline_bench import sets
 from ridgeline_bench.searches import gallery_of, search_all
@@ -31,12 +32,12 @@ def decisions(data: Path, model: Model) -> Iterator[Row]:
         yield _row("one finger, --exhaustive", fingers, single, SearchOptions(exhaustive=True))
     with gallery_of(model, [each for each in people if each.impression == 1]) as gallery:
         yield _row("two fingers", gallery, list(by_kind.values()), SearchOptions())
-        swapped = [[replace(each, finger=(each.finger + 4) % 10 + 1) for each in probe] for probe in by_kind.values()]
+        swapped = [[replace(each, finger=other_hand(each.finger)) for each in probe] for probe in by_kind.values()]
         yield _row("two fingers, hands swapped", gallery, swapped, SearchOptions())
         yield _row("all fingers", gallery, list(by_person.values()), SearchOptions())
 
 
-def _row(name: str, gallery: OpenGallery, probes: list[list[PrintInput]], options: SearchOptions) -> Row:
+def _row(name: str, gallery: OpenGallery, probes: list[list[Capture]], options: SearchOptions) -> Row:
     results = search_all(gallery, probes, options)
     first = [each.candidates[0] for each in results if each.candidates and each.candidates[0].subject == each.probe]
     matched = [each for each in results if each.subject == each.probe]

@@ -1,10 +1,9 @@
-"""Filler: made-up templates without images, which pad a gallery for timing.
+"""Filler: made-up people of ten templates and no images, which pad a gallery for timing.
 
 Each has the minutiae and wave map of a generated print. Each of its codes is a new blend of two that the extractor
 made, so codes fill the index's lists as unevenly as extracted ones do.
 """
 
-import hashlib
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -14,10 +13,11 @@ import numpy as np
 from ridgeline.errors import RidgelineError
 from ridgeline.extraction import vectors
 from ridgeline.gallery.commits import PreparedSegment
-from ridgeline.gallery.draft import Draft
+from ridgeline.gallery.draft import Draft, capture_id
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.snapshot import GalleryView
 from ridgeline.generator.output import PrintSet
+from ridgeline.inputs.captures import Capture
 from ridgeline.model.loaded import LoadedModel, load_model
 from ridgeline.operations.enrolling import commit_shares
 from ridgeline.prints.features import Features
@@ -49,12 +49,13 @@ def _prepare(view: GalleryView, workspace: Path, numbers: range) -> PreparedSegm
     donors, pool = _donors(loaded, min(DONORS, len(numbers) + 20))
     draft, rng = Draft(workspace, loaded.quantiser), np.random.default_rng((SEED, numbers.start))
     for number in numbers:
-        donor, subject = donors[rng.integers(len(donors))], f"filler-{number:09d}"
+        donor, subject = donors[rng.integers(len(donors))], f"filler-{number // 10:08d}"
         first, second = pool[rng.integers(len(pool), size=(2, len(donor.template.anchors)))]
         codes = _BLEND.take(4 * first + second)
         template = Template.build(donor.template.anchors, codes, vectors.CODE_BITS, donor.template.waves)
-        identity = hashlib.sha256(subject.encode()).digest()[:16]
-        draft.add(identity, subject, replace(donor, source="filler", finger=0, template=template), None)
+        given = Capture("filler", b"", subject, number % 10 + 1)
+        features = replace(donor, source=given.source, finger=given.finger, template=template)
+        draft.add(capture_id(subject, given.finger, b""), given, [features])
     return PreparedSegment(draft.finish(), snapshot.catalogue.model)
 
 

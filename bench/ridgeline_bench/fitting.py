@@ -11,7 +11,8 @@ from ridgeline.extraction.reader import RidgeReader
 from ridgeline.model.files import Model
 from ridgeline.papers.centred import Settings
 from ridgeline.papers.whole_print import SIDE
-from ridgeline.training import recipe
+from ridgeline.segmentation import fingertips
+from ridgeline.training import fingertip_network, recipe
 from ridgeline.training.calibrate import fit_calibration
 from ridgeline.training.labelled import LabelledPrint, load_labelled
 from ridgeline.training.texture_examples import make_examples
@@ -20,6 +21,7 @@ from ridgeline_bench import sets
 from ridgeline_bench.calibration import strangers_of
 
 TEXTURE_FINGERS, TEXTURE_STEPS = 12_000, 20_000  # at effort 1
+SLAP_PEOPLE, SLAP_STEPS = 800, 16_000
 
 
 def fit_prints(data: Path) -> list[LabelledPrint]:
@@ -57,6 +59,15 @@ def fit_texture(folder: Path, data: Path, effort: float, seed: int) -> Path:
     examples = make_examples(RidgeReader(model.folder / model.spec.ridges), real, fingers, seed)
     fit_texture_network(examples, steps, seed, folder / texture.NETWORK)
     return folder / texture.NETWORK
+
+
+def fit_fingertips(folder: Path, effort: float, seed: int) -> Path:
+    """The network that finds the fingers of a slap, which every model shares too. Returns its file."""
+    folder.mkdir(parents=True, exist_ok=True)
+    people, steps = (max(round(effort * amount), 2) for amount in (SLAP_PEOPLE, SLAP_STEPS))
+    examples = fingertip_network.make_examples(people, seed)
+    fingertip_network.fit_fingertip_network(examples, steps, seed, folder / fingertips.NETWORK)
+    return folder / fingertips.NETWORK
 
 
 def calibrated(model: Model, data: Path) -> Model:

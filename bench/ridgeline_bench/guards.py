@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from ridgeline.generator import paper
+from ridgeline.inputs.captures import Capture
 from ridgeline.inputs.images import decode, encode
-from ridgeline.inputs.prints import PrintInput
 from ridgeline.logs.writing import Row
 from ridgeline.model.files import Model
 from ridgeline.model.loaded import load_model
@@ -52,16 +52,16 @@ def _row(name: str, outcomes: list[bool], outcome: str) -> Row:
     return {"input": name, "tries": len(outcomes), "outcome": outcome, "times": sum(outcomes)}
 
 
-def _faded(rng: np.random.Generator, given: PrintInput, depth: float) -> PrintInput:
+def _faded(rng: np.random.Generator, given: Capture, depth: float) -> Capture:
     pixels = decode(given.read()).pixels.astype(float)
     faint = 245 - depth * np.maximum(np.percentile(pixels, 90) - pixels, 0) + rng.normal(0, 2, pixels.shape)
     return replace(given, image=encode(faint.clip(0, 255).astype(np.uint8)))
 
 
-def _on_paper(rng: np.random.Generator, pattern: np.ndarray, given: PrintInput | None) -> PrintInput:
+def _on_paper(rng: np.random.Generator, pattern: np.ndarray, given: Capture | None) -> Capture:
     page = np.full(PAGE, 255, np.float32)
     if given:
         pixels = decode(given.read()).pixels[: PAGE[0], : PAGE[1]]
         top, left = rng.integers(np.subtract(PAGE, pixels.shape) + 1)
         page[top : top + len(pixels), left : left + pixels.shape[1]] = pixels
-    return PrintInput("", encode(paper.scan_on_paper(rng, pattern, page, 1)), "")
+    return Capture("", encode(paper.scan_on_paper(rng, pattern, page, 1)), "")

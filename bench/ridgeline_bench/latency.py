@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 from ridgeline import Gallery
 from ridgeline.errors import BadPrintError
 from ridgeline.generator.output import PrintSet
+from ridgeline.inputs.captures import Capture
 from ridgeline.inputs.images import decode, encode
-from ridgeline.inputs.prints import PrintInput
 from ridgeline.logs.writing import Row
 from ridgeline_bench import processes
 from ridgeline_bench.peer import nbis_extractor
@@ -23,13 +23,13 @@ STRANGER = PrintSet(2_000_003, range(1), 1, range(1, 2))
 
 
 def searches(
-    path: Path, probes: Mapping[str, Sequence[PrintInput]], efforts: Sequence[Effort], yardstick: Sequence[PrintInput]
+    path: Path, probes: Mapping[str, Sequence[Capture]], efforts: Sequence[Effort], yardstick: Sequence[Capture]
 ) -> list[Row]:
     """Time a search for each print of each named set of `probes`, with its position hidden."""
     return processes.on_one_core(_searches, path, probes, efforts, _for_nbis(yardstick))
 
 
-def _for_nbis(prints: Sequence[PrintInput]) -> list[bytes]:
+def _for_nbis(prints: Sequence[Capture]) -> list[bytes]:
     """The prints as PNG, which nbis-py can read. Those that cannot be decoded are left out."""
     images = []
     for given in prints:
@@ -74,7 +74,7 @@ def _private_bytes(path: Path, image: Path) -> int:
 
 
 def _searches(
-    path: Path, probes: Mapping[str, Sequence[PrintInput]], efforts: Sequence[Effort], yardstick: Sequence[bytes]
+    path: Path, probes: Mapping[str, Sequence[Capture]], efforts: Sequence[Effort], yardstick: Sequence[bytes]
 ) -> list[Row]:
     gallery = Gallery(path)
     gallery.identify(next(iter(STRANGER.prints())).read())  # Opening the gallery is measured apart.
@@ -87,7 +87,7 @@ def _searches(
 
 
 def _search_each(
-    gallery: Gallery, prints: Sequence[PrintInput], effort: Effort, yardstick: Sequence[bytes]
+    gallery: Gallery, prints: Sequence[Capture], effort: Effort, yardstick: Sequence[bytes]
 ) -> Iterator[Row]:
     info, nbis = gallery.info(), nbis_extractor()
     for number, given in enumerate(prints):

@@ -9,8 +9,8 @@ import numpy as np
 
 from ridgeline.errors import RidgelineError
 from ridgeline.generator.population import generate
+from ridgeline.inputs.captures import Capture
 from ridgeline.inputs.images import decode, encode
-from ridgeline.inputs.prints import PrintInput
 from ridgeline.logs.writing import Row
 from ridgeline.model.files import Model
 from ridgeline.model.loaded import load_model
@@ -39,7 +39,7 @@ def extraction_speed(data: Path, model: Model) -> Iterator[Row]:
     pin(1)
     for name in sets.MEASURE:
         prints = [
-            PrintInput("", encode(decode(each.read()).pixels), "", dpi=each.dpi) for each in sets.open_set(data, name)
+            Capture("", encode(decode(each.read()).pixels), "", dpi=each.dpi) for each in sets.open_set(data, name)
         ]
         loaded.extractor.extract(prints[0])
         ours = theirs = 0.0
@@ -76,7 +76,7 @@ def generator_realism(data: Path, model: Model) -> Iterator[Row]:
 
     matchers: dict[str, tuple[Callable[[bytes], Any], Callable[[Any, Any], float]]] = {
         "nbis-py": (nbis_extractor(), lambda first, second: first.compare(second)),
-        "ridgeline": (lambda image: loaded.extractor.extract(PrintInput("", image, "", dpi=500)), score),
+        "ridgeline": (lambda image: loaded.extractor.extract(Capture("", image, "", dpi=500)), score),
     }
     for name, (extract, compare) in matchers.items():
         first, second, real, probing = (

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import cv2
 
+from ridgeline.inputs.captures import Capture
 from ridgeline.inputs.images import decode, encode
-from ridgeline.inputs.prints import PrintInput
 from ridgeline.logs.writing import Row
 from ridgeline.model.files import Model
 from ridgeline.prints.geometry import DPI
@@ -42,7 +42,7 @@ def _person(finger: str) -> str:
     return finger.partition("-")[0]
 
 
-def _resampled(given: PrintInput, dpi: int) -> PrintInput:
+def _resampled(given: Capture, dpi: int) -> Capture:
     pixels, factor = decode(given.read()).pixels, dpi / DPI
     scaled = cv2.resize(
         pixels, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA if factor < 1 else cv2.INTER_CUBIC

@@ -1,6 +1,5 @@
 """The standard run: minex's fingers hidden in a crowd of generated ones, and that gallery padded with filler."""
 
-import io
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,18 +7,15 @@ from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from PIL import Image, ImageOps
-
 from ridgeline import Gallery
 from ridgeline.gallery import commits, merging
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.snapshot import GalleryView
 from ridgeline.generator.output import PrintSet
-from ridgeline.inputs.prints import PrintInput
 from ridgeline.inputs.shards import write_shard
 from ridgeline.inputs.sources import Sources
 from ridgeline.runtime.processors import available_processors
-from ridgeline_bench import filler, latency, processes, service, sets, soak, throughput
+from ridgeline_bench import filler, latency, people, processes, service, sets, soak, throughput
 from ridgeline_bench.results import Results
 from ridgeline_bench.timings import Timings
 from ridgeline_schemas.requests import Effort
@@ -58,7 +54,7 @@ class Scale:
         generated = self._generated("second-impressions", range(PROBES // FINGERS), 2)
         probes = {
             "minex": real,
-            "minex, mirrored": list(map(_mirrored, real)),
+            "minex, mirrored": [replace(sets.mirrored(each), subject="") for each in real],
             "generated": list(Sources.open([generated])),
             "generated strangers": list(Sources.open([self._strangers]))[:PROBES],
         }
@@ -70,6 +66,10 @@ class Scale:
             efforts.sort(key=Effort.NORMAL.__ne__)
             chosen = probes if size else {"minex": real}
             self.results.add("searches", latency.searches(gallery, chosen, efforts, real))
+
+    def people(self) -> None:
+        rows = people.people(self.gallery(self.most), self.data)
+        self.results.add("people", (row | {"number": number} for number, row in enumerate(rows)))
 
     def batch(self) -> None:
         self.results.add("batches", throughput.batches(self.gallery(self.most), [self._strangers]))
@@ -146,9 +146,3 @@ class Scale:
             make(partial)
             partial.rename(path)
         return path
-
-
-def _mirrored(given: PrintInput) -> PrintInput:
-    """A real print of a finger that nobody has."""
-    ImageOps.mirror(Image.open(io.BytesIO(given.read()))).save(mirrored := io.BytesIO(), "PNG")
-    return replace(given, image=mirrored.getvalue(), subject="")

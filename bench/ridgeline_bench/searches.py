@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ridgeline.inputs.prints import PrintInput
+from ridgeline.inputs.captures import Capture
 from ridgeline.inputs.probes import Probe
 from ridgeline.inputs.sources import Sources
 from ridgeline.model.files import Model
@@ -24,7 +24,7 @@ SHARE = 50
 
 
 @contextmanager
-def gallery_of(model: Model, prints: list[PrintInput]) -> Iterator[OpenGallery]:
+def gallery_of(model: Model, prints: list[Capture]) -> Iterator[OpenGallery]:
     """Enrol prints in a temporary gallery."""
     with TemporaryDirectory() as scratch, OpenGallery(Path(scratch), RUNNER) as gallery:
         gallery.folder.create(model)
@@ -32,7 +32,7 @@ def gallery_of(model: Model, prints: list[PrintInput]) -> Iterator[OpenGallery]:
         yield gallery
 
 
-def search_all(gallery: OpenGallery, probes: list[list[PrintInput]], options: SearchOptions) -> list[Identification]:
+def search_all(gallery: OpenGallery, probes: list[list[Capture]], options: SearchOptions) -> list[Identification]:
     """Search with each list of one person's prints."""
     with RUNNER.pool(sum(map(len, probes))) as pool:
         shares = slices([Probe(prints[0].subject, prints) for prints in probes], SHARE)

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ridgeline import Gallery, RidgelineError
-from ridgeline.inputs.prints import PrintInput
+from ridgeline.inputs.captures import Capture
 from ridgeline.logs.writing import Row
 from ridgeline_bench import processes, throughput
 from ridgeline_bench.client import Client, Server, serving
@@ -20,7 +20,7 @@ CLIENTS_A_CORE = 3
 IN_TURNS = 20  # searches one way, then the same the other way
 
 
-def speeds(path: Path, prints: Sequence[PrintInput]) -> Iterator[Row]:
+def speeds(path: Path, prints: Sequence[Capture]) -> Iterator[Row]:
     images = [each.read() for each in prints]
     with TemporaryDirectory(dir=path.parent) as scratch:
         gallery = Gallery(copy := processes.clone(path, Path(scratch) / "gallery"))

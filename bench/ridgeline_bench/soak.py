@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ridgeline import Gallery, RidgelineError
-from ridgeline.inputs.prints import PrintInput
+from ridgeline.inputs.captures import Capture
 from ridgeline.logs.writing import Row
 from ridgeline.runtime.processors import available_processors
 from ridgeline_bench import processes
@@ -22,7 +22,7 @@ CLIENTS_A_CORE, QUEUE_A_CORE = 5, 3  # so that some are turned away
 WRITES = 0.3  # of a client's turns
 
 
-def soak(path: Path, prints: Sequence[PrintInput], seconds: float) -> Row:
+def soak(path: Path, prints: Sequence[Capture], seconds: float) -> Row:
     """Overload a served copy of the gallery, and count its faults. `prints` are of distinct fingers that it lacks."""
     count, memory, segments = CLIENTS_A_CORE * available_processors(), [], 0
     if len(prints) < count:

@@ -1,25 +1,28 @@
 """The Python API."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import overload
 
 import numpy as np
 
-from ridgeline.errors import NotEnrolledError, UnreadableError, UnusableError
-from ridgeline.inputs.exchange import lone_print
+from ridgeline.errors import NotEnrolledError, RidgelineError, UnreadableError
+from ridgeline.inputs.captures import Capture, error_of, parse_dpi, parse_encounter, parse_subject
 from ridgeline.inputs.images import encode
 from ridgeline.inputs.labels import Labeller
-from ridgeline.inputs.prints import PrintInput, parse_dpi, parse_subject
 from ridgeline.inputs.probes import Probe
 from ridgeline.inputs.sources import Sources
 from ridgeline.model.files import Model
 from ridgeline.operations import comparing, deduplicating, enrolling, migrating, searching, subjects, upkeep
 from ridgeline.operations.galleries import OpenGallery
+from ridgeline.prints.attributes import parse_attributes
 from ridgeline.prints.positions import parse_finger
 from ridgeline.prints.values import printable
-from ridgeline_schemas.requests import DEFAULT_FALSE_PAIRS, DEFAULT_FMR, Effort, SearchOptions
+from ridgeline_schemas.requests import DEFAULT_FALSE_PAIRS, DEFAULT_FMR, Effort, SearchOptions, Where
 from ridgeline_schemas.results import (
     CheckReport,
     Classification,
@@ -30,13 +33,14 @@ from ridgeline_schemas.results import (
     Identification,
     IngestReport,
     MigrationReport,
-    Status,
     Verification,
 )
 
 Location = str | PathLike[str]
 Image = Location | bytes | np.ndarray
 Finger = int | str
+Images = list[Image] | tuple[Image, ...] | Mapping[Finger, Image]
+Attributes = Mapping[str, object] | None
 
 
 class Gallery:
@@ -48,14 +52,59 @@ class Gallery:
         if self._gallery.folder.exists():
             self._gallery.folder.require(self._model)
 
-    def enrol(self, subject: str, image: Image, finger: Finger = 0, dpi: float | None = None) -> bool:
-        """Enrol one print. Returns False if it was enrolled already. Raises UnreadableError or UnusableError."""
-        subject, given = parse_subject(subject), lone_print(_given(image, finger, dpi))
+    @overload
+    def enrol(
+        self,
+        subject: str,
+        image: Image,
+        finger: Finger = 0,
+        dpi: float | None = None,
+        *,
+        attributes: Attributes = None,
+        encounter: str | None = None,
+    ) -> bool: ...
+
+    @overload
+    def enrol(
+        self,
+        subject: str,
+        image: Images,
+        finger: Finger = 0,
+        dpi: float | None = None,
+        *,
+        attributes: Attributes = None,
+        encounter: str | None = None,
+    ) -> IngestReport: ...
+
+    def enrol(
+        self,
+        subject: str,
+        image: Image | Images,
+        finger: Finger = 0,
+        dpi: float | None = None,
+        *,
+        attributes: Attributes = None,
+        encounter: str | None = None,
+    ) -> bool | IngestReport:
+        """Enrol one image, or several that were taken together: a list, or a dictionary by finger.
+
+        For one, it returns whether any print was new, and raises UnreadableError or UnusableError if it has none.
+        For several, it returns a report, with the rejections and inconsistencies.
+        """
+        subject, kept = parse_subject(subject), parse_attributes(attributes or {})
+        rows = [
+            replace(each, attributes=kept, encounter=parse_encounter(encounter)) for each in _rows(image, finger, dpi)
+        ]
+        if not rows:
+            raise RidgelineError("there is no image to enrol")
         self._gallery.folder.create(self._model)
-        report = enrolling.enrol(self._gallery, subject, [given])
-        for refused in report.rejections:
-            kind = UnusableError if refused.status is Status.UNUSABLE else UnreadableError
-            raise kind(f"{refused.source}: {refused.reason}")
+        report = enrolling.enrol(self._gallery, subject, rows)
+        if isinstance(image, Mapping | list | tuple):
+            return report
+        if report.rejections and not (report.enrolled or report.already_enrolled):
+            raise error_of(report.rejections[0])
+        for remark in (*map(error_of, report.rejections), *(each.reason for each in report.inconsistencies)):
+            warnings.warn(f"{subject}: {remark}", stacklevel=2)
         return bool(report.enrolled)
 
     def ingest(
@@ -64,15 +113,19 @@ class Gallery:
         dpi: float | None = None,
         name_pattern: str | None = None,
         columns: Mapping[str, str] | None = None,
+        attributes: Sequence[str] = (),
     ) -> IngestReport:
-        """Enrol files, folders, manifests or Parquet shards, in this process. Bad prints are reported, not raised."""
-        prints = Sources.open(sources, Labeller(dpi, name_pattern, columns, enrolling=True))
+        """Enrol files, folders, manifests or Parquet shards, in this process. Bad prints are reported, not raised.
+
+        Each of `attributes` is a column to keep with the prints, or KEY=VALUE for all of them.
+        """
+        prints = Sources.open(sources, Labeller(dpi, name_pattern, columns, enrolling=True, attributes=attributes))
         self._gallery.folder.create(self._model)
         return enrolling.ingest(self._gallery, prints)
 
     def identify(
         self,
-        images: Image | Sequence[Image] | Mapping[Finger, Image],
+        images: Image | Images,
         finger: Finger = 0,
         dpi: float | None = None,
         *,
@@ -81,13 +134,13 @@ class Gallery:
         all_classes: bool = False,
         exhaustive: bool = False,
         effort: Effort | str = SearchOptions.effort,
+        where: Where | None = None,
     ) -> Identification:
-        """Search with one print, or with several of one person: a list, or a dictionary by finger."""
-        if isinstance(images, Mapping):
-            rows = [_given(image, position, dpi) for position, image in images.items()]
-        else:
-            rows = [_given(image, finger, dpi) for image in (images if isinstance(images, list | tuple) else [images])]
-        options = SearchOptions(top, fpir, all_classes, exhaustive, effort)
+        """Search with one image, or with several of one person: a list, or a dictionary by finger."""
+        rows, options = (
+            _rows(images, finger, dpi),
+            SearchOptions(top, fpir, all_classes, exhaustive, effort, where or {}),
+        )
         return searching.identify(self._gallery, Probe(rows[0].subject if rows else "", rows), options)
 
     def identify_all(
@@ -118,7 +171,7 @@ class Gallery:
         return []
 
     def images(self, subject: str) -> list[bytes]:
-        """Fetch a subject's images as they were received, in the order of `prints`."""
+        """Fetch the capture of each of `prints`, as it was received. The fingers of a slap share theirs."""
         with suppress(NotEnrolledError):
             return subjects.images(self._gallery, subject)
         return []
@@ -156,16 +209,29 @@ def verify(
 
 def classify(image: Image, dpi: float | None = None, *, model: Location = "default") -> Classification:
     """A print's pattern class and quality."""
-    return comparing.classify(Model.find(model), [lone_print(_given(image, 0, dpi))])[0]
+    return comparing.classify_one(Model.find(model), _given(image, 0, dpi))
 
 
-def _given(image: object, finger: Finger, dpi: float | None) -> PrintInput:
+def _rows(images: Image | Images, finger: Finger, dpi: float | None) -> list[Capture]:
+    """Images that are no files are numbered, so that a message can say which it means."""
+    if isinstance(images, Mapping):
+        rows = [_given(image, position, dpi) for position, image in images.items()]
+    else:
+        rows = [_given(image, finger, dpi) for image in (images if isinstance(images, list | tuple) else [images])]
+    numbered = (replace(row, source=f"{row.source} {n}") for n, row in enumerate(rows, 1))
+    return [
+        other if isinstance(row.image, bytes) and len(rows) > 1 else row
+        for row, other in zip(rows, numbered, strict=True)
+    ]
+
+
+def _given(image: object, finger: Finger, dpi: float | None) -> Capture:
     position, dpi = parse_finger(finger), parse_dpi(dpi)
     if isinstance(image, str | PathLike):
         path = Path(image)
-        return PrintInput(printable(path), path, printable(path.stem), position, dpi)
+        return Capture(printable(path), path, printable(path.stem), position, dpi)
     if isinstance(image, np.ndarray):
-        return PrintInput("array", encode(image), "probe", position, dpi)
+        return Capture("array", encode(image), "probe", position, dpi)
     if isinstance(image, bytes | bytearray | memoryview):
-        return PrintInput("bytes", bytes(image), "probe", position, dpi)
+        return Capture("bytes", bytes(image), "probe", position, dpi)
     raise UnreadableError(f"an image must be a path, bytes or a numpy array, not {type(image).__name__}")

@@ -11,6 +11,8 @@ TABLES = {
         {", ".join(f"{each}_ms DOUBLE" for each in STAGES)}""",
     "galleries": f"""{_GALLERY}, segments BIGINT, index_bytes BIGINT, template_bytes BIGINT, private_bytes BIGINT,
         one_off_seconds DOUBLE, from_disk_seconds DOUBLE, enrol_seconds DOUBLE, enrol_bytes BIGINT""",
+    "people": """prints BIGINT, number BIGINT, probe TEXT, probes BIGINT, first BIGINT, matched BIGINT, wrong BIGINT,
+        codes DOUBLE, compared DOUBLE, ms DOUBLE""",
     "batches": f"{_GALLERY}, probes BIGINT, cores BIGINT, seconds DOUBLE",
     "ingests": "prints BIGINT, workers BIGINT, seconds DOUBLE, peak_bytes BIGINT, one_core_rate DOUBLE",
     "services": f"{_GALLERY}, cores BIGINT, in_process_ms DOUBLE, http_ms DOUBLE, searches_a_second DOUBLE",

@@ -11,6 +11,7 @@ class SegmentEntry:
     name: str
     rows: int
     deletions: str | None = None  # a file in the segment's folder
+    by_digit: bool = False  # whether each list of its indexes is in parts: unknown fingers, thumbs, index fingers, ...
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from ridgeline_schemas.patterns import PATTERNS
 
 RECORDS = pa.schema(
     [
-        ("print_id", pa.binary(16)),  # hash of subject, finger and image bytes
+        ("print_id", pa.binary(16)),  # its capture's id or, if it was cut from a slap, a hash of that and its finger
         ("subject", pa.string()),
         ("subject_key", pa.uint64()),  # hash of the subject, for look-ups
         ("finger", pa.uint8()),
@@ -21,9 +21,17 @@ RECORDS = pa.schema(
         ("image_file", pa.string()),  # null for filler
         ("image_row", pa.uint32()),
         ("enrolled_at", pa.timestamp("s", tz="UTC")),
+        ("box", pa.list_(pa.uint32())),  # left, top, width and height in its capture; null if it is the whole image
+        # The rest describe its capture, and are the same for all prints of one.
+        ("capture_id", pa.binary(16)),  # hash of the subject, the stated position and the image's bytes
+        ("version", pa.uint64()),  # changes when the capture is given again with another dpi or other attributes
+        ("stated_finger", pa.uint8()),
+        ("hints", pa.string()),  # JSON: the boxes and missing fingers in a slap's record
+        ("encounter", pa.string()),  # null stands for the day of `enrolled_at`
+        ("attributes", pa.map_(pa.string(), pa.string())),
     ]
 )
-IMAGES = pa.schema([("print_id", pa.binary(16)), ("image", pa.large_binary())])
+IMAGES = pa.schema([("capture_id", pa.binary(16)), ("image", pa.large_binary())])
 TEMPLATES = pa.schema([("template", pa.large_binary()), ("crc32", pa.uint32())])
 DELETIONS = pa.schema([("row", pa.uint32())])
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel, ConfigDict, Field
 
 from ridgeline_schemas.requests import Effort
-from ridgeline_schemas.results import GalleryInfo, Rejection
+from ridgeline_schemas.results import GalleryInfo, Inconsistency, Rejection
 
 
 class Fields(BaseModel):
@@ -20,14 +20,21 @@ class ImageFields(Fields):
 
 class PrintFields(ImageFields):
     finger: list[str] | None = Field(
-        None, description="0 to 10, or a name such as 'right index': one for all images, or one for each."
+        None,
+        description="0 to 15, or a name such as 'right index' or 'left slap': one for all images, or one for each.",
     )
+
+
+class EnrolFields(PrintFields):
+    attribute: list[str] | None = Field(None, description="KEY=VALUE, to keep with these prints; one for each key.")
+    encounter: str | None = Field(None, description="Your id for the occasion on which these images were taken.")
 
 
 class SearchFields(Fields):
     top: int | None = Field(None, ge=1, le=1000, description="How many candidates to list; 10 by default.")
     fpir: float | None = Field(None, gt=0, lt=1, description="The share of strangers who may match; 0.001 by default.")
     effort: Effort | None = None
+    where: list[str] | None = Field(None, description="KEY=VALUE: search only the subjects with these attributes.")
 
 
 class IdentifyFields(PrintFields, SearchFields):
@@ -57,6 +64,8 @@ class Enrolment:
     already_enrolled: int
     rejected: int
     rejections: tuple[Rejection, ...]
+    updated: int  # of those already enrolled: the prints whose attributes changed
+    inconsistencies: tuple[Inconsistency, ...]
 
 
 @dataclass(frozen=True)

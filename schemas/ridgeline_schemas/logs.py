@@ -20,6 +20,7 @@ TABLES = {
     ),
     "ingests": pa.schema([_RUN, ("enrolled", _WHOLE), ("already_enrolled", _WHOLE), ("rejected", _WHOLE)]),
     "rejections": pa.schema([_RUN, ("source", _TEXT), ("subject", _TEXT), ("status", _TEXT), ("reason", _TEXT)]),
+    "inconsistencies": pa.schema([_RUN, ("subject", _TEXT), ("kind", _TEXT), ("reason", _TEXT)]),
     "searches": pa.schema(
         [
             _RUN,
@@ -37,6 +38,7 @@ TABLES = {
             ("mate_rank", _WHOLE),
             ("mate_score", _REAL),
             ("stranger_score", _REAL),  # the best score of any other finger, in all classes
+            ("mated", pa.bool_()),  # false if the probe's finger or person was not among those to be enrolled
         ]
     ),
     "prints": pa.schema(

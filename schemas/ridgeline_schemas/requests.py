@@ -1,10 +1,14 @@
 """What a caller can ask of a search."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 DEFAULT_FMR = 0.00001
 DEFAULT_FALSE_PAIRS = 0.1  # expected in a whole search for duplicates
+
+Where = Mapping[str, object]
+"""For each attribute's key, a value or a list of values. A subject must have one of them, for every key."""
 
 
 class Effort(StrEnum):
@@ -22,3 +26,4 @@ class SearchOptions:
     all_classes: bool = False  # scan the unlikely classes as closely as the likely ones
     exhaustive: bool = False  # no index: the exact re-rank of every print
     effort: Effort | str = Effort.NORMAL
+    where: Where = field(default_factory=dict, hash=False)  # search only the subjects with these attributes

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from typing import Any, NamedTuple
 
 from ridgeline_schemas.patterns import Pattern
 
@@ -15,11 +16,36 @@ class Status(StrEnum):
     UNREADABLE = "unreadable"
 
 
+class Box(NamedTuple):
+    """Where a print lies in its capture, in that image's pixels."""
+
+    left: int
+    top: int
+    width: int
+    height: int
+
+
 @dataclass(frozen=True)
 class Rejection:
     source: str
     subject: str
     status: Status
+    reason: str
+
+
+class Mistake(StrEnum):
+    REPEATED_FINGER = "repeated_finger"  # one finger is given for two positions
+    HANDS_SWAPPED = "hands_swapped"
+    OUT_OF_SEQUENCE = "out_of_sequence"  # a single print is not the finger that the slap has at its position
+
+
+@dataclass(frozen=True)
+class Inconsistency:
+    """A way in which one person's captures contradict each other. Their prints are used all the same."""
+
+    subject: str
+    kind: Mistake
+    fingers: tuple[int, ...]
     reason: str
 
 
@@ -29,6 +55,8 @@ class IngestReport:
     already_enrolled: int = 0
     rejections: tuple[Rejection, ...] = ()
     subjects: int = 0  # how many different ones the rows named
+    updated: int = 0  # of those already enrolled: the prints whose attributes changed
+    inconsistencies: tuple[Inconsistency, ...] = ()
 
     @property
     def rejected(self) -> int:
@@ -47,6 +75,7 @@ class PairScore:
     finger: int  # of the enrolled print
     score: float
     print_id: str  # likewise
+    probe_finger: int
 
 
 @dataclass(frozen=True)
@@ -63,7 +92,7 @@ class Candidate:
 class Searched:
     classes: tuple[Pattern, ...] = ()
     all_fingers: bool = False
-    share: float = 0  # of the gallery's prints that are filed under those classes
+    share: float = 0  # of the gallery's prints that were searched
     codes: int = 0  # scanned in the indexes
     compared: int = 0  # pairs of prints that got the exact re-rank
 
@@ -76,6 +105,7 @@ class ProbePrint:
     quality: int
     dpi: float
     dpi_from: str  # "stated", "container", "header" or "ridges"
+    box: Box | None = None  # if it was cut from a slap
 
 
 @dataclass(frozen=True)
@@ -90,6 +120,7 @@ class Identification:
     prints: tuple[ProbePrint, ...] = ()
     rejections: tuple[Rejection, ...] = ()  # the probe's prints that were left out
     milliseconds: dict[str, float] = field(default_factory=dict)
+    inconsistencies: tuple[Inconsistency, ...] = ()  # among the probe's own prints
 
     @property
     def subject(self) -> str | None:
@@ -115,12 +146,14 @@ class Classification:
     quality: int | None
     status: Status | None = None  # only for a print that was refused
     reason: str | None = None
+    finger: int = 0
+    box: Box | None = None  # if it was cut from a slap
 
 
 @dataclass(frozen=True)
 class Inspection:
     png: bytes
-    findings: dict[str, object]  # what the picture shows, by name
+    findings: dict[str, Any]  # what the picture shows, by name
 
 
 @dataclass(frozen=True)
@@ -146,6 +179,10 @@ class EnrolledPrint:
     dpi: float
     dpi_from: str
     enrolled_at: datetime
+    box: Box | None  # in its capture, if it was cut from a slap
+    capture_id: str
+    encounter: str
+    attributes: dict[str, str]
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ SHARD = pa.schema(
         ("subject", pa.string()),
         ("finger", pa.uint8()),
         ("impression", pa.int32()),
+        ("encounter", pa.string()),
         ("dpi", pa.float64()),
         ("pattern", pa.string()),
         ("named_from", pa.string()),

@@ -12,13 +12,15 @@ def test_filler_passes_through_every_stage_and_hides_nobody(command, copied, fin
     gallery = Gallery(copied)
     stranger = gallery.identify(fingers[55][1], top=60)
     assert stranger.status == "no_match" and any(each.subject.startswith("filler") for each in stranger.candidates)
-    assert gallery.delete("filler-000000003") == 1
+    assert gallery.delete("filler-00000003") == 10
     gallery.compact()
-    assert (gallery.info().filler, gallery.check().damage) == (59, ())
-    assert command("migrate", copied, "--again").status == 2 and gallery.info().prints == 109
+    assert (gallery.info().filler, gallery.check().damage) == (50, ())
+    assert command("migrate", copied, "--again").status == 2 and gallery.info().prints == 100
 
     # As in a large gallery, where a budget of codes limits the scan.
-    monkeypatch.setattr(effort, "plan", lambda *_: effort.Plan(lists=128, radius=0.35, codes=1000, shortlist=12))
+    monkeypatch.setattr(
+        effort, "plan", lambda *_: effort.Plan(lists=128, radius=0.35, codes=1000, shortlist=12, share=1)
+    )
     found = [gallery.identify(image, all_classes=True) for _, image in fingers[:10]]
     assert [each.subject for each in found] == [f"{n:03d}" for n in range(10)]
     assert all(900 < each.searched.codes <= 1000 for each in found)

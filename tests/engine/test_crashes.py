@@ -17,7 +17,8 @@ from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.snapshot import GalleryView
 from ridgeline.inputs.sources import Sources
 from ridgeline.logs.writing import RunLog
-from ridgeline.operations.enrolling import commit_shares, prepare
+from ridgeline.operations.enrolling import commit_shares
+from ridgeline.operations.preparing import prepare
 from ridgeline.runtime.parallel import Pool
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork:DeprecationWarning")

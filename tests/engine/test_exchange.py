@@ -9,9 +9,9 @@ from PIL import Image
 
 import ridgeline
 from ridgeline import Gallery
+from ridgeline.inputs.captures import Capture
 from ridgeline.inputs.exchange import unpack
 from ridgeline.inputs.images import decode, encode
-from ridgeline.inputs.prints import PrintInput
 
 SEEDED = settings(max_examples=150, deadline=None, derandomize=True, database=None)
 
@@ -89,19 +89,21 @@ PIXELS = (
     )
     .map(lambda values: np.array(values, np.uint8).reshape(3, -1))
 )
-PRINTS = st.lists(st.tuples(st.integers(0, 15), st.sampled_from([0, 1, 3, 7, 8]), PIXELS), min_size=1, max_size=4)
+PRINTS = st.lists(
+    st.tuples(st.sampled_from([*range(16), 21]), st.sampled_from([0, 1, 3, 7, 8]), PIXELS), min_size=1, max_size=4
+)
 
 
 def unpacked(data, finger=0):
-    return unpack(PrintInput("file", data, "someone", finger))
+    return unpack(Capture("file", data, "someone", finger))
 
 
 @SEEDED
 @given(st.sampled_from(WRITERS), PRINTS, st.sampled_from([500, 1000]), st.booleans())
 def test_what_is_written_is_read_back(write, prints, dpi, raw):
     for (position, impression, pixels), read in zip(prints, unpacked(write(prints, dpi, raw)), strict=True):
-        if impression == 7 or position > 12:
-            assert ("latent" if impression == 7 else "slap") in str(read.fault)
+        if impression == 7 or position > 15:
+            assert ("latent" if impression == 7 else "palm") in str(read.fault)
         else:
             assert (read.finger, read.container_dpi) == ({11: 1, 12: 6}.get(position, position), dpi)
             assert (decode(read.read()).pixels == pixels).all()
@@ -124,7 +126,15 @@ def test_any_damage_gives_prints_or_reasons(write, prints, data):
         noise = st.binary(max_size=4) | st.sampled_from([b"-1", b"nan", b"inf", b"\x1d", b"0", b"\0\0\0\0", b"9" * 30])
         damaged[start : start + data.draw(st.integers(0, 4))] = data.draw(noise)
     read = unpacked(bytes(damaged))
-    assert read and all(str(each.fault) if each.fault else 0 <= each.finger <= 10 for each in read)
+    assert read and all(str(each.fault) if each.fault else 0 <= each.finger <= 15 for each in read)
+
+
+def test_a_slaps_boxes_and_missing_fingers_are_read_however_they_are_written():
+    image = {2: 1, 3: 0, 6: 1, 7: 1, 8: 1, 9: 500, 10: 500, 11: "NONE", 12: 8, 13: 13}
+    boxes = b"2\x1f10\x1f30\x1f5\x1f45\x1e3\x1f90\x1f60\x1f50\x1f0\x1e4\x1f0\x1f0\x1f0\x1f0\x1e5\x1f\x1f\x1f\x1f"
+    slap, absent = image | {18: b"4\x1fXX", 21: boxes, 999: b"x"}, {2: 2, 3: 0, 13: 1, 18: b"1\x1fUP"}
+    [read] = unpacked(transaction([(14, tagged(14, slap)), (14, tagged(14, absent))]))
+    assert (read.hints.boxes, read.hints.missing) == (((2, (10, 5, 20, 40)), (3, (60, 0, 30, 50))), (4,))
 
 
 def test_packed_bits_are_read():
@@ -165,15 +175,15 @@ def test_too_many_records_are_refused(write):
 @pytest.mark.parametrize("write", WRITERS)
 def test_a_card_enrols_its_fingers_and_names_the_rest(write, fingers, tmp_path):
     card = tmp_path / "0042.png"
-    card.write_bytes(write([(2, 1, fingers[0][0]), (13, 0, fingers[2][0]), (12, 0, fingers[1][0])], 500, False))
+    card.write_bytes(write([(2, 1, fingers[0][0]), (21, 0, fingers[2][0]), (12, 0, fingers[1][0])], 500, False))
     gallery = Gallery(tmp_path / "gallery")
-    [slap] = gallery.ingest(card).rejections
-    assert (slap.status, slap.subject) == ("unusable", "0042") and "slap of the right four fingers" in slap.reason
+    [palm] = gallery.ingest(card).rejections
+    assert (palm.status, palm.subject) == ("unusable", "0042") and "a palm print" in palm.reason
     assert [(each.finger, each.dpi_from) for each in gallery.prints("0042")] == [(2, "container"), (6, "container")]
     assert [gallery.identify(fingers[n][1]).subject for n in range(3)] == ["0042", "0042", None]
     assert (len(gallery.identify(card).prints), gallery.ingest(card).already_enrolled) == (2, 2)
-    with pytest.raises(ridgeline.UnreadableError, match="3 records"):
-        gallery.enrol("one", card)
+    with pytest.warns(UserWarning, match="palm print"):
+        assert not gallery.enrol("0042", card)
     assert gallery.enrol("one", card, finger="left thumb") and gallery.identify_subject("one").subject == "0042"
 
 
@@ -194,14 +204,17 @@ def test_the_manifest_beats_the_option_beats_the_container_beats_the_header(fing
 
 
 REAL = {
-    "a001.wsq": [(0, 500)],  # a card's 3 x 2 inch box for four fingers, with ridges 9 pixels apart
+    "a001.wsq": [
+        (finger, 500) for finger in (2, 3, 4, 5)
+    ],  # a card's 3 x 2 inch box for four fingers, with ridges 9 pixels apart
     "cmp00001.wsq": [(0, 500)],
     "cmp00010.wsq": [(0, 500)],
     "cmp00013.wsq": [(0, 500)],
-    "type-4-tpcard.an2": [(finger, 500) for finger in (1, 1, 2, 3, 4, 5, 6, 6, 7, 8, 9, 10)],
+    "type-4-tpcard.an2": [(finger, 500) for finger in range(1, 11) for _ in range(2)],
     "type-9-14-std.an2": [(8, 500)],
     "type-10-14-17-piv-index-iris.an2": [(2, 500), (7, 500)],
-    "type-4-14-slaps.an2": [],
+    "type-4-14-slaps.an2": [(finger, 500) for finger in range(1, 11)],
+    "type-14-amp-nqm-utf8.an2": [(finger, 500) for finger in range(1, 11) if finger != 9],
     "type-7-latent.an2": [],
     "FingerPrintLeft_Index.iso": [(7, 500)],
     "FingerPrintLeft_Thumb.iso": [(6, 500)],
@@ -216,9 +229,9 @@ REAL = {
 def test_real_files_are_read_rightly(real_data, gallery, name, capfd):
     found = gallery.identify(real_data / "formats" / name)
     assert sorted((each.finger, each.dpi) for each in found.prints) == REAL[name]
-    refused = {"type-4-tpcard.an2": ["slap"] * 2, "type-4-14-slaps.an2": ["slap"] * 3, "type-7-latent.an2": ["latent"]}
+    refused = {"type-7-latent.an2": ["latent"]}
     assert all(word in each.reason for word, each in zip(refused.get(name, []), found.rejections, strict=True))
-    assert capfd.readouterr() == ("", "")
+    assert not found.inconsistencies and capfd.readouterr() == ("", "")
 
 
 def test_an_image_with_a_wrong_header_matches_its_own_record(real_data):

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from ridgeline import Gallery, RidgelineError
-from ridgeline.inputs.prints import PrintInput
+from ridgeline.inputs.captures import Capture
 from ridgeline.model.files import ALGORITHM, Model
 from ridgeline.model.loaded import load_model
 from ridgeline.prints.geometry import positions
@@ -40,7 +40,7 @@ def test_images_give_the_templates_that_they_did(golden):
     """Processors round differently, so a few values may differ."""
     model, pinned = golden
     for name, then in pinned["prints"].items():
-        now = load_model(model).extractor.extract(PrintInput(name, GOLDEN / f"{name}.jpg", name, dpi=500))
+        now = load_model(model).extractor.extract(Capture(name, GOLDEN / f"{name}.jpg", name, dpi=500))
         old, new = then["template"], now.template
         apart = np.abs(positions(old.anchors)[:, None] - positions(new.anchors))
         kept = apart.min(1) <= 1

@@ -12,7 +12,7 @@ from PIL import Image
 import ridgeline
 from ridgeline import Gallery
 from ridgeline.errors import WorkerError
-from ridgeline.inputs import images, prints
+from ridgeline.inputs import captures, images
 
 
 def saved(image, kind="PNG", **options):
@@ -82,7 +82,7 @@ def test_an_image_past_the_limits_is_refused_unread(gallery, monkeypatch, tmp_pa
     huge = small[:12] + header + zlib.crc32(header).to_bytes(4) + small[33:]
     assert "30000 x 30000 is more than 40,000,000 pixels" in gallery.identify(huge).reason
     with (tmp_path / "large.png").open("wb") as file:
-        file.truncate(prints.MOST_BYTES + 1)
+        file.truncate(captures.MOST_BYTES + 1)
     assert "larger than 256 MB" in gallery.identify(tmp_path / "large.png").reason
     os.mkfifo(tmp_path / "pipe")
     assert "not an ordinary file" in gallery.identify(tmp_path / "pipe").reason

@@ -34,7 +34,7 @@ def test_a_manifest_reads_the_same_however_it_was_saved(tmp_path, text):
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ("a.png,s,13,500", "finger '13'"),
+        ("a.png,s,21,500", "finger '21'"),
         ("a.png,s,1,high", "dpi 'high'"),
         ("a.png,,1,500", "subject is empty"),
         (",s,1,500", "path is empty"),

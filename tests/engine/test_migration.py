@@ -115,13 +115,13 @@ def test_a_backlog_is_not_extracted_while_commits_wait(
             enrol_copies(copied, fingers[55][0], [f"late {n}" for n in range(30)])
         tidy(view, more_to_come)
 
-    def watched(view, second, workspace, share):
+    def watched(view, drop_unusable, second, workspace, share):
         try:
             with folder.lock(wait=False):
                 pass
         except BlockingIOError:
             under_lock.append(len(share))
-        return prepare(view, second, workspace, share)
+        return prepare(view, drop_unusable, second, workspace, share)
 
     monkeypatch.setattr(merging, "merge_if_due", enrol_a_backlog)
     monkeypatch.setattr(migrating, "_prepare", watched)

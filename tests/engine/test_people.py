@@ -5,7 +5,7 @@ import pytest
 
 from ridgeline import Gallery
 from ridgeline.index.filing import likely_classes
-from ridgeline.search import shortlist
+from ridgeline.search import queries
 from ridgeline.search.fusion import Pair, fuse
 
 POSITIONS = range(1, 11)
@@ -89,7 +89,7 @@ def test_a_second_id_filed_under_an_unlikely_class_is_listed(copied, fingers, mo
     gallery = Gallery(copied)
     monkeypatch.setattr("ridgeline.gallery.draft.filed_under", lambda _: 0)
     gallery.enrol("an arch", fingers[4][0] ^ 1)
-    monkeypatch.setattr(shortlist, "likely_classes", lambda found: likely_classes(found) - {"arch"})
+    monkeypatch.setattr(queries, "likely_classes", lambda found: likely_classes(found) - {"arch"})
     assert matches(gallery.identify(fingers[4][1])) == {"004", "an arch"}
 
 

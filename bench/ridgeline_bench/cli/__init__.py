@@ -17,6 +17,7 @@ app = application(
     quality.new_people,
     quality.resolution,
     quality.guards,
+    quality.slaps,
     quality.extraction,
     quality.generator,
     quality.ablation,

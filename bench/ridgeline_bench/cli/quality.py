@@ -66,6 +66,19 @@ def guards(data: Data, model: options.ModelName = "default", as_json: options.Js
     _show(guards.guards(data, Model.find(model)), as_json)
 
 
+def slaps(
+    data: Data,
+    hands: Annotated[int, Option(min=1, help="How many generated slaps to try.")] = 1000,
+    model: options.ModelName = "default",
+    as_json: options.Json = False,
+) -> None:
+    """How many fingertips of real and generated slaps are found and rightly named, and what that costs."""
+    from ridgeline_bench import slaps
+
+    _show(slaps.slaps(data, Model.find(model), hands), as_json)
+    _show(slaps.costs(data, Model.find(model)), as_json)
+
+
 def extraction(data: Data, model: options.ModelName = "default", as_json: options.Json = False) -> None:
     """Time from image to template on one core, beside nbis-py's."""
     from ridgeline_bench import peer
@@ -103,14 +116,18 @@ def fit(
     seed: options.Seed = 0,
     papers: Annotated[bool, Option("--papers", help="Rebuild the papers' model instead.")] = False,
     texture: Annotated[bool, Option("--texture", help="Rebuild the texture network instead.")] = False,
+    fingertips: Annotated[bool, Option("--fingertips", help="Rebuild the fingertip network instead.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Rebuild the default model from the fit sets and generated prints."""
     prepare_training()
     from ridgeline_bench import fitting
 
-    if texture:
-        output.record({"network": str(fitting.fit_texture(folder, data, effort, seed))}, as_json)
+    if texture or fingertips:
+        path = (
+            fitting.fit_texture(folder, data, effort, seed) if texture else fitting.fit_fingertips(folder, effort, seed)
+        )
+        output.record({"network": str(path)}, as_json)
         return
     with redirect_stdout(sys.stderr):
         model = (fitting.fit_papers if papers else fitting.fit_default)(folder.absolute(), data, effort, seed)

@@ -17,7 +17,7 @@ from ridgeline_workers.cli import options, output
 from ridgeline_workers.cli.runner import CommandRunner
 
 if TYPE_CHECKING:
-    from ridgeline.inputs.prints import PrintInput
+    from ridgeline.inputs.captures import Capture
     from ridgeline_bench.results import Results
 
 RESULTS = Path("ridgeline-bench.duckdb")
@@ -30,6 +30,7 @@ WorkFolder = Annotated[
 class Part(StrEnum):
     INGEST = "ingest"
     SEARCH = "search"
+    PEOPLE = "people"
     BATCH = "batch"
     DEDUP = "dedup"
     SERVICE = "service"
@@ -140,8 +141,8 @@ def report(
     _show(measured, as_json)
 
 
-def _first_prints(sources: list[str], count: int) -> list["PrintInput"]:
-    prints = [each for each in islice(options.open_sources(sources, None, None, None), count) if not each.fault]
+def _first_prints(sources: list[str], count: int) -> list["Capture"]:
+    prints = [each for each in islice(options.open_sources(sources), count) if not each.fault]
     if not prints:
         raise RidgelineError("none of the prints can be read")
     return prints

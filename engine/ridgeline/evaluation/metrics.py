@@ -38,12 +38,14 @@ SELECT (SELECT count(*) FROM prints WHERE run = $run) AS prints,
     (SELECT count(*) FROM prints WHERE run = $run AND pattern IS NULL) AS rejected,
     (SELECT count(*) FROM comparisons WHERE run = $run AND mated) AS genuine_pairs,
     (SELECT count(*) FROM comparisons WHERE run = $run AND NOT mated) AS impostor_pairs,
-    (SELECT count(*) FROM searches WHERE run = $run) AS probes"""
+    (SELECT count(*) FROM searches WHERE run = $run) AS probes,
+    (SELECT count(*) FROM searches WHERE run = $run AND NOT mated) AS stranger_probes"""
 _CMC = """
 SELECT rank, avg(coalesce(mate_rank <= rank, false)::INT) AS found
-FROM searches, unnest($ranks) AS ranks(rank) WHERE run = $run GROUP BY rank ORDER BY rank"""
+FROM searches, unnest($ranks) AS ranks(rank) WHERE run = $run AND mated IS NOT false GROUP BY rank ORDER BY rank"""
 _DECISIONS = """
-SELECT max(threshold) AS threshold, avg(coalesce(mate_score >= threshold, false)::INT) AS matched,
+SELECT max(threshold) AS threshold,
+    avg(coalesce(mate_score >= threshold, false)::INT) FILTER (mated IS NOT false) AS matched,
     avg(coalesce(stranger_score >= threshold, false)::INT) AS observed_fpir, avg(share_searched) AS share_searched
 FROM searches WHERE run = $run"""
 _FNIR = """
@@ -53,7 +55,8 @@ bars AS (
     SELECT fpir, min(stranger_score) AS bar FROM ranked, unnest($fpirs) AS asked(fpir)
     WHERE 1 - below <= fpir + 1e-12 GROUP BY fpir
 )
-SELECT fpir, avg(coalesce(mate_score <= bar, true)::INT) AS fnir FROM own, bars GROUP BY fpir ORDER BY fpir DESC"""
+SELECT fpir, avg(coalesce(mate_score <= bar, true)::INT) AS fnir FROM own, bars
+WHERE mated IS NOT false GROUP BY fpir ORDER BY fpir DESC"""
 _CONFUSION = """
 SELECT true_pattern, coalesce(pattern, 'rejected') AS pattern, count(*) AS prints
 FROM prints WHERE run = $run AND true_pattern IS NOT NULL GROUP BY ALL ORDER BY ALL"""
@@ -75,7 +78,7 @@ def metrics(logs: Logs, run: str) -> dict[str, Any]:
         found["fnmr"] = [{"fmr": fmr, **fnmr(logs, run, fmr)} for fmr in FMRS if fmr * found["impostor_pairs"] >= 1]
     if found["probes"]:
         found["cmc"] = rows(_CMC, ranks=list(RANKS))
-        found["rank1"] = found["cmc"][0]["found"]
+        found["rank1"] = found["cmc"][0]["found"] if found["cmc"] else None
         found["fnir"] = rows(_FNIR, fpirs=[fpir for fpir in FPIRS if fpir * found["probes"] >= 1 or fpir == FPIRS[0]])
         found |= rows(_DECISIONS)[0]
         found["median_ms"] = rows(_TIMES)[0]

@@ -1,4 +1,4 @@
-"""Which prints are compared with which. A finger is a subject and position; positions are hidden from the matcher."""
+"""Which prints are compared with which. A finger is a subject and position."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,6 +16,7 @@ class Protocol:
     fingers: np.ndarray  # a number for each print's finger
     enrolled: np.ndarray  # each finger's first impression
     probes: np.ndarray  # its others
+    apart: bool = False  # whether those two came from separate sources instead
 
     @classmethod
     def of(cls, fingers: Sequence[str], impressions: Sequence[int | None]) -> "Protocol":
@@ -27,14 +28,24 @@ class Protocol:
             np.unique(fingers, return_inverse=True)[1], enrolled, np.setdiff1d(np.arange(len(fingers)), enrolled)
         )
 
+    @classmethod
+    def of_two(cls, fingers: Sequence[str], enrolled: int) -> "Protocol":
+        """The first so many prints are enrolled, and the rest are probes."""
+        return cls(
+            np.unique(fingers, return_inverse=True)[1], np.arange(enrolled), np.arange(enrolled, len(fingers)), True
+        )
+
     def pairs(self) -> np.ndarray:
         """The (n, 2) pairs to compare: of two impressions, the second with every first; of more, all with all.
 
-        Every mated pair is there. Of the others, a seeded sample is taken if there are too many.
+        With separate sources, it is each probe with each enrolled print. Every mated pair is there.
+        Of the others, a seeded sample is taken if there are too many.
         """
         by_finger = np.split(np.argsort(self.fingers, kind="stable"), np.cumsum(np.bincount(self.fingers))[:-1])
         mated = np.concatenate([prints[np.c_[np.triu_indices(len(prints), 1)[::-1]]] for prints in by_finger])
-        all_against_all = max(map(len, by_finger)) > 2
+        if self.apart:
+            mated = mated[(mated[:, 0] >= len(self.enrolled)) & (mated[:, 1] < len(self.enrolled))]
+        all_against_all = max(map(len, by_finger)) > 2 and not self.apart
         everything = np.arange(len(self.fingers))
         first, second = (everything, everything) if all_against_all else (self.probes, self.enrolled)
         others = sample_pairs(first, second, MOST_IMPOSTOR_PAIRS * (1 + all_against_all))

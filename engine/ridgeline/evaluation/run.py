@@ -1,7 +1,7 @@
 """Running an evaluation and logging its raw results."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -11,56 +11,51 @@ from typing import Any
 import numpy as np
 
 from ridgeline.errors import RidgelineError
+from ridgeline.evaluation import trials
 from ridgeline.evaluation.protocol import Protocol
-from ridgeline.gallery.commits import PreparedSegment, commit
-from ridgeline.gallery.draft import Draft, print_id
+from ridgeline.evaluation.trials import REFUSED, Design, TimedPrint
 from ridgeline.gallery.folder import GalleryFolder
-from ridgeline.gallery.snapshot import GalleryView, Snapshot
-from ridgeline.inputs.prints import PrintInput
 from ridgeline.inputs.sources import Sources
-from ridgeline.logs.writing import Row, RunLog, search_row
+from ridgeline.logs.writing import Row, RunLog
 from ridgeline.model.files import Model
 from ridgeline.model.loaded import LoadedModel, load_model
 from ridgeline.prints.features import Features
+from ridgeline.prints.positions import SLAPS
 from ridgeline.runtime.parallel import Runner, slices
 from ridgeline.runtime.timing import Stopwatch
-from ridgeline.search.router import identify
-from ridgeline_schemas.requests import SearchOptions
 from ridgeline_schemas.results import Rejection
 
-REFUSED = -1.0
-RANKS = 20
 PRINTS_A_SHARE, PAIRS_A_SHARE = 25, 5000
 
 
-@dataclass(frozen=True)
-class TimedPrint:
-    given: PrintInput  # without its image
-    found: Features | Rejection
-    stopwatch: Stopwatch
-
-
 def extract_timed(model: Model, sources: Sources) -> list[TimedPrint]:
-    """Extract prints one by one, as a search would, and with their positions hidden."""
+    """Extract captures one by one, as a search would."""
     examined = []
     for given in sources:
-        stopwatch = Stopwatch()
-        found = load_model(model).extractor.extract(replace(given, finger=0), stopwatch)
-        examined.append(TimedPrint(replace(given, image=b""), found, stopwatch))
+        stopwatch, label = Stopwatch(), replace(given, image=b"")
+        for found in (prints := next(load_model(model).extractor.extract_all([given], stopwatch))):
+            position = found.finger if isinstance(found, Features) else given.finger
+            told = position not in SLAPS and (position or (len(prints) == 1 and given.finger not in SLAPS))
+            name = replace(given, finger=position).finger_name if told else None
+            examined.append(TimedPrint(label, found, name, stopwatch))
     return examined
 
 
-def evaluate(sources: Sources, model: Model, options: SearchOptions, log: RunLog, runner: Runner) -> list[Rejection]:
+def evaluate(sources: Sources, model: Model, design: Design, log: RunLog, runner: Runner) -> list[Rejection]:
     """Extract, compare and search a labelled set, and log the raw results. Returns the prints that were refused."""
-    with runner.pool(2 * len(sources)) as pool:
+    with runner.pool(2 * (len(sources) + len(design.probes or ()))) as pool:
 
         def gathered(name: str, total: int, work: Callable[[Any], list], shares: Iterable[object]) -> list:
             return list(runner.track(chain.from_iterable(pool.map(work, shares)), total, name))
 
-        prints = gathered(
-            "extracting", len(sources), partial(extract_timed, model), sources.read_in_shares(PRINTS_A_SHARE)
-        )
-        protocol = Protocol.of([each.given.finger_name for each in prints], [each.given.impression for each in prints])
+        def extracted(some: Sources) -> list[TimedPrint]:
+            return gathered("extracting", len(some), partial(extract_timed, model), some.read_in_shares(PRINTS_A_SHARE))
+
+        first = extracted(sources)
+        prints = first + (extracted(design.probes) if design.probes else [])
+        fingers = [each.finger or f"{each.given.person}/? {n}" for n, each in enumerate(prints)]
+        impressions = [each.given.impression for each in prints]
+        protocol = Protocol.of_two(fingers, len(first)) if design.probes else Protocol.of(fingers, impressions)
         if not len(protocol.probes) and not any(each.given.pattern for each in prints):
             raise RidgelineError(
                 "nothing to evaluate: no finger has two impressions and no print has a pattern; "
@@ -72,29 +67,18 @@ def evaluate(sources: Sources, model: Model, options: SearchOptions, log: RunLog
         if not len(protocol.probes):
             return rejections
         pairs = protocol.pairs()
+        pairs = pairs[np.array([bool(each.finger) for each in prints])[pairs].all(1)]
         shares = ((part, {i: prints[i].found for i in np.unique(part)}) for part in slices(pairs, PAIRS_A_SHARE))
-        scores = np.array(gathered("comparing", len(pairs), partial(_score_pairs, model), shares))
+        scores = np.array(gathered("comparing", len(pairs), partial(_score_pairs, model), shares), float)
         mated = protocol.fingers[pairs[:, 0]] == protocol.fingers[pairs[:, 1]]
         log.append_columns("comparisons", probe=pairs[:, 0], enrolled=pairs[:, 1], mated=mated, score=scores)
         with TemporaryDirectory() as folder:
-            view = _enrol_by_finger(GalleryFolder(Path(folder)), model, [prints[i] for i in protocol.enrolled])
-            probes, search = [prints[i] for i in protocol.probes], partial(_search_all, view, options)
+            enrolled, probes = trials.arrange(prints, protocol, design)
+            search = partial(
+                trials.search_all, trials.enrol(GalleryFolder(Path(folder)), model, enrolled), design.options
+            )
             log.append("searches", gathered("searching", len(probes), search, slices(probes, PRINTS_A_SHARE)))
     return rejections
-
-
-def _enrol_by_finger(folder: GalleryFolder, model: Model, prints: Sequence[TimedPrint]) -> GalleryView:
-    """A gallery, without images, in which each finger is a subject of its own."""
-    folder.create(model)
-    view = GalleryView(folder)
-    with folder.workspace() as workspace:
-        draft = Draft(workspace, load_model(model).quantiser)
-        for each in prints:
-            if isinstance(each.found, Features):
-                name = each.given.finger_name
-                draft.add(print_id(name, 0, each.found.template.stored), name, each.found, None)
-        commit(view, PreparedSegment(draft.finish(), model.digest))
-    return view
 
 
 def score_pair(loaded: LoadedModel, first: Features | Rejection, second: Features | Rejection) -> float:
@@ -108,31 +92,13 @@ def _score_pairs(model: Model, share: tuple[np.ndarray, dict[int, Features | Rej
     return [score_pair(loaded, prints[i], prints[j]) for i, j in pairs.tolist()]
 
 
-def _search_all(view: GalleryView, options: SearchOptions, probes: list[TimedPrint]) -> list[Row]:
-    with view.latest() as snapshot:
-        return [_search(snapshot, probe, options) for probe in probes]
-
-
 def _print_row(number: int, each: TimedPrint) -> Row:
     row = {
         "print": number,
         "source": each.given.source,
-        "finger": each.given.finger_name,
+        "finger": each.finger,
         "true_pattern": each.given.pattern,
     }
     return row | (
         {"pattern": each.found.pattern, "quality": each.found.quality} if isinstance(each.found, Features) else {}
     )
-
-
-def _search(snapshot: Snapshot, probe: TimedPrint, options: SearchOptions) -> Row:
-    """Search with one probe, and give its log row. Any other finger's best score shows what a stranger would get."""
-    finger, options = probe.given.finger_name, replace(options, top=RANKS)
-    found = identify(snapshot, probe.given.source, [probe.found], options, probe.stopwatch)
-    mate = next((each.score for each in found.candidates if each.subject == finger), None)
-    return search_row(found) | {
-        "finger": finger,
-        "mate_score": mate,
-        "mate_rank": None if mate is None else sum(each.score >= mate for each in found.candidates),  # A tie is a miss.
-        "stranger_score": next((each.score for each in found.candidates if each.subject != finger), REFUSED),
-    }

@@ -16,8 +16,8 @@ import numpy as np
 from ridgeline.errors import UnusableError
 from ridgeline.extraction.frequency import TYPICAL_PERIOD
 from ridgeline.extraction.reader import Reading, RidgeReader
+from ridgeline.inputs.captures import Capture
 from ridgeline.inputs.images import Decoded
-from ridgeline.inputs.prints import PrintInput
 from ridgeline.prints.geometry import DPI
 from ridgeline.runtime import fourier
 
@@ -47,7 +47,7 @@ class Resolution(NamedTuple):
     origin: str  # "stated", "container", "header" or "ridges"
 
 
-def claimed_resolution(image: Decoded, given: PrintInput) -> Resolution:
+def claimed_resolution(image: Decoded, given: Capture) -> Resolution:
     if given.dpi:
         return Resolution(given.dpi, "stated")
     if given.container_dpi:
@@ -97,13 +97,13 @@ class ScaledReading:
 ReadAt = Callable[[float], ScaledReading | None]
 
 
-def read_to_scale(reader: RidgeReader, image: Decoded, given: PrintInput) -> list[ScaledReading]:
+def read_to_scale(reader: RidgeReader, image: Decoded, given: Capture) -> list[ScaledReading]:
     """The image read at each resolution that it may have, the likeliest first. Nearly always there is one."""
     resolution, read_at = claimed_resolution(image, given), cache(partial(_read_at, reader, image))
     pixels = to_500_dpi(image.pixels, resolution.dpi)
-    rough = _rough_period(pixels)
+    rough = rough_period(pixels)
     double = read_at(2 * resolution.dpi) if rough > DOUBLE_ROUGH_PERIOD else None
-    if double and double.is_plainly_right and _rough_period(double.reading.image) <= WIDE_PERIOD:
+    if double and double.is_plainly_right and rough_period(double.reading.image) <= WIDE_PERIOD:
         return [double]  # Scans at 1,000 dpi are common, and this spares reading four times as many pixels.
 
     claimed = ScaledReading(reader(pixels), resolution)
@@ -151,7 +151,7 @@ def _fit_to_ridges(read_at: ReadAt, start: ScaledReading) -> ScaledReading:
     return start
 
 
-def _rough_period(pixels: np.ndarray) -> float:
+def rough_period(pixels: np.ndarray) -> float:
     """Pixels from ridge to ridge in the busiest tiles. Card print can mislead it, so it only raises the question."""
     if min(pixels.shape) < _TILE:
         return TYPICAL_PERIOD

@@ -1,52 +1,43 @@
 """What a migration's second gallery still lacks of the first, and what it holds that the first has lost since.
 
-Prints are told apart by their *version*: a number that extraction does not change, but a new stated dpi does.
+Captures are told apart by their *version*, which the second gallery takes over from the first.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from ridgeline.gallery.commits import Change, locked
-from ridgeline.gallery.records import StoredPrint
-from ridgeline.gallery.segment import Segment
+from ridgeline.gallery.records import StoredPrint, by_capture
 from ridgeline.gallery.snapshot import GalleryView, Snapshot
 
-PRINT = np.dtype([("subject_key", "u8"), ("version", "u8")])
+CAPTURE = np.dtype([("subject_key", "u8"), ("version", "u8")])
 
 
 def reconcile(first: GalleryView, second: GalleryView) -> np.ndarray:
-    """Delete from the second the prints that the first no longer has. Returns those that the second lacks, as PRINT."""
+    """Delete from the second the captures that the first no longer has. Returns those that it lacks, as CAPTURE."""
     with locked(second) as new, first.latest() as old:
-        wanted, held = _prints(old), _prints(new)
-        if stale := list(find(new, held[~np.isin(held["version"], wanted["version"])])):
-            change = Change(new, (stored.subject for stored, _ in stale))
-            for stored, _ in stale:
-                del change.held[stored.subject][stored.print_id]
+        wanted, held = _captures(old), _captures(new)
+        if stale := [prints[0] for prints in find(new, held[~np.isin(held["version"], wanted["version"])])]:
+            change = Change(new, (each.subject for each in stale))
+            for each in stale:
+                del change.held[each.subject][each.capture_id]
             change.publish()
     return wanted[~np.isin(wanted["version"], held["version"])]
 
 
-def find(snapshot: Snapshot, prints: np.ndarray) -> Iterator[tuple[StoredPrint, int]]:
-    """Those of these prints that a snapshot has, each with its version."""
-    keys, versions = np.unique(prints["subject_key"]), set(prints["version"].tolist())
+def find(snapshot: Snapshot, captures: np.ndarray) -> Iterator[list[StoredPrint]]:
+    """The prints of each of these captures that a snapshot has."""
+    keys, versions = np.unique(captures["subject_key"]), set(captures["version"].tolist())
     for segment in snapshot.segments:
-        rows = np.array(segment.rows_of(keys), int)
-        for row, version in zip(rows.tolist(), _versions(segment, rows).tolist(), strict=True):
-            if version in versions:
-                yield StoredPrint(segment, row), version
+        prints = (StoredPrint(segment, row) for row in segment.rows_of(keys))
+        yield from by_capture(each for each in prints if each.version in versions).values()
 
 
-def _prints(snapshot: Snapshot) -> np.ndarray:
-    found = [np.empty(0, PRINT)]
+def _captures(snapshot: Snapshot) -> np.ndarray:
+    found = [np.empty(0, CAPTURE)]
     for segment in snapshot.segments:
-        rows = np.flatnonzero(segment.live)
-        found.append(np.rec.fromarrays((segment.subject_keys[rows], _versions(segment, rows)), PRINT))
+        keys, versions = segment.subject_keys[segment.live], segment.column("version").to_numpy()[segment.live]
+        firsts = np.sort(np.unique(versions, return_index=True)[1])
+        found.append(np.rec.fromarrays((keys[firsts], versions[firsts]), CAPTURE))
     return np.concatenate(found)
-
-
-def _versions(segment: Segment, rows: np.ndarray) -> np.ndarray:
-    stated = pc.equal(segment.column("dpi_from").take(rows), pa.scalar("stated")).to_numpy(zero_copy_only=False)
-    return segment.tie_breakers[rows] ^ (segment.column("dpi").to_numpy()[rows] * stated).view(np.uint64)

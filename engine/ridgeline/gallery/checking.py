@@ -69,7 +69,8 @@ def _rebuild(snapshot: Snapshot, segment: Segment, pattern: Pattern, load: LoadQ
     records, path = segment.records("filed_under", "finger"), segment.folder / index_file(pattern)
     rows = dict(rows_by_class(records))[pattern]
     try:
-        index = build_index(load(snapshot.model), records, rows, (StoredPrint(segment, row).template() for row in rows))
+        templates = (StoredPrint(segment, row).template() for row in rows)
+        index = build_index(load(snapshot.model), records, rows, templates, segment.entry.by_digit)
     except GalleryError:
         return False
     with snapshot.folder.workspace() as workspace, snapshot.folder.lock(MERGE_LOCK):

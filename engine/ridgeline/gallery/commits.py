@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain, groupby
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ridgeline.errors import GalleryError
-from ridgeline.gallery.records import StoredPrint
+from ridgeline.gallery.records import StoredPrint, by_capture
 from ridgeline.gallery.segment import Segment
 from ridgeline.gallery.segment_writer import FinishedSegment
 from ridgeline.gallery.snapshot import GalleryView, Snapshot
@@ -29,6 +30,7 @@ class PreparedSegment:
     already_enrolled: int = 0
     rejections: tuple[Rejection, ...] = ()
     subject_keys: frozenset[int] = frozenset()  # of everyone whom its rows named
+    rows_read: int = 0
 
 
 @contextmanager
@@ -39,36 +41,44 @@ def locked(view: GalleryView) -> Iterator[Snapshot]:
 
 
 def commit(view: GalleryView, prepared: PreparedSegment) -> IngestReport:
-    """Add a prepared segment to the gallery, but for the prints that other writers have enrolled meanwhile."""
+    """Add a prepared segment to the gallery, but for the captures that other writers have enrolled meanwhile."""
     report = IngestReport(0, prepared.already_enrolled, prepared.rejections)
     if prepared.segment.rows:
         report = _admit(view, prepared)
-    if not report.enrolled:
+    if not (report.enrolled or report.updated):
         shutil.rmtree(prepared.segment.folder)
     return report
 
 
 def _admit(view: GalleryView, prepared: PreparedSegment) -> IngestReport:
-    enrolled, already, rejections = 0, prepared.already_enrolled, list(prepared.rejections)
+    enrolled, updated, already, rejections = 0, 0, prepared.already_enrolled, list(prepared.rejections)
     new = Segment(prepared.segment.folder.parent, prepared.segment.entry)
-    subjects = new.column("subject").to_pylist()
+    rows = (StoredPrint(new, row) for row in range(new.entry.rows))
+    arrivals = [list(prints) for _, prints in groupby(rows, lambda each: each.version)]
     with locked(view) as snapshot:
         if snapshot.catalogue.model != prepared.model:
             raise GalleryError(f"{view.folder.path} was moved to another model meanwhile; enrol these prints again")
-        change = Change(snapshot, subjects)
-        for row, subject in enumerate(subjects):
-            arrival = StoredPrint(new, row)
-            twin = change.held[subject].get(arrival.print_id)
-            if twin and (arrival.dpi_from != "stated" or arrival.dpi == twin.dpi):
-                already += 1
-            elif not twin and (clash := _namesake(arrival, change.held[subject].values())):
+        change = Change(snapshot, new.column("subject").to_pylist())
+        for prints in arrivals:
+            first, held = prints[0], change.held[prints[0].subject]
+            twins = held.get(first.capture_id)
+            if not twins and (clash := _namesake(first, (each[0] for each in held.values()))):
                 rejections.append(clash)
+            elif not twins or _stated_dpis(prints) - {each.dpi for each in twins}:
+                held[first.capture_id] = prints
+                enrolled += len(prints)
             else:
-                change.held[subject][arrival.print_id] = arrival
-                enrolled += 1
-        if enrolled:
+                already += len(twins)
+                if first.attributes.items() - twins[0].attributes.items():
+                    held[first.capture_id] = prints
+                    updated += len(prints)
+        if enrolled or updated:
             change.publish(new)
-    return IngestReport(enrolled, already, tuple(rejections))
+    return IngestReport(enrolled, already, tuple(rejections), updated=updated)
+
+
+def _stated_dpis(prints: Iterable[StoredPrint]) -> set[float]:
+    return {each.dpi for each in prints if each.dpi_from == "stated"}
 
 
 def delete(view: GalleryView, subjects: Iterable[str]) -> list[Deletion]:
@@ -77,7 +87,9 @@ def delete(view: GalleryView, subjects: Iterable[str]) -> list[Deletion]:
     with locked(view) as snapshot:
         ids = snapshot.stored_ids(subjects)
         change = Change(snapshot, ids.values())
-        deletions = [Deletion(subject, len(change.held.pop(stored, ()))) for subject, stored in ids.items()]
+        deletions = [
+            Deletion(subject, sum(map(len, change.held.pop(stored, {}).values()))) for subject, stored in ids.items()
+        ]
         if view.folder.migration.exists():
             delete(GalleryView(view.folder.migration), ids.values())
         if any(each.deleted for each in deletions):
@@ -86,12 +98,12 @@ def delete(view: GalleryView, subjects: Iterable[str]) -> list[Deletion]:
 
 
 class Change:
-    """A change to some subjects' prints. Edit `held`, which has each one's prints by id, and then `publish`."""
+    """A change to some subjects' prints. Edit `held`, which has each one's prints by capture, and then `publish`."""
 
     def __init__(self, snapshot: Snapshot, subjects: Iterable[str]) -> None:
         self._snapshot, subjects = snapshot, set(subjects)
         known = snapshot.prints_of(subjects)
-        self.held = {name: {each.print_id: each for each in known[name]} for name in subjects}
+        self.held = {name: by_capture(known[name]) for name in subjects}
         self._prints_before, self._counts_before = self._prints(), self._counts()
 
     def publish(self, new: Segment | None = None) -> None:
@@ -110,10 +122,10 @@ class Change:
         folder.publish(replace(catalogue, segments=entries, **totals))
 
     def _prints(self) -> set[StoredPrint]:
-        return {each for prints in self.held.values() for each in prints.values()}
+        return {each for captures in self.held.values() for prints in captures.values() for each in prints}
 
     def _counts(self) -> dict[str, int]:
-        fingers = [[each.finger for each in prints.values()] for prints in self.held.values() if prints]
+        fingers = [[each.finger for each in chain(*held.values())] for held in self.held.values() if held]
         return {
             "subjects": len(fingers),
             "fingers": sum(len(set(each)) for each in fingers),

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from ridgeline.gallery.segment import Segment
 from ridgeline.gallery.segment_writer import FinishedSegment, SegmentWriter
+from ridgeline.index import filing
 from ridgeline.index.class_index import IndexDraft
 from ridgeline.runtime.parallel import ReportProgress
 from ridgeline_schemas.gallery import RECORDS
@@ -28,16 +29,17 @@ def copy_live(sources: list[Segment], workspace: Path, advance: ReportProgress) 
             live, start = source.live[start : start + len(batch)], start + len(batch)
             writer.templates.add(pa.table(batch if live.all() else batch.filter(live)))
             advance(int(live.sum()))
+    by_digit = sum(int(np.count_nonzero(each.fingers[each.live])) for each in sources) >= filing.BY_DIGIT_FROM
     for number, pattern in enumerate(PATTERNS):
         index = None
         for source, rows in zip(sources, new_rows, strict=True):
             if source.class_counts[number]:
                 stored = source.open_index(pattern)
-                index = index or IndexDraft(stored.faiss.code_size, stored.faiss.nlist)
-                index.absorb(stored, rows)
+                index = index or IndexDraft(stored.code_bytes, stored.lists, by_digit)
+                index.add(*stored.entries(rows))
         if index:
             writer.add_index(pattern, index)
-    return writer.finish()
+    return writer.finish(by_digit)
 
 
 def _move_images(source: Segment, writer: SegmentWriter) -> pa.Table:
@@ -51,7 +53,11 @@ def _move_images(source: Segment, writer: SegmentWriter) -> pa.Table:
     for number in set(range(len(names))) - set(copied):
         writer.link_images(source.folder / names[number], checksums[names[number]])
     moved = np.isin(file_of, copied) & source.live
-    places = [writer.add_image(source.value("print_id", row), source.image(row) or b"") for row in moved.nonzero()[0]]
+    places, stored_at = [], dict[bytes, tuple[str, int]]()
+    for row in moved.nonzero()[0]:
+        if (capture := source.value("capture_id", row)) not in stored_at:
+            stored_at[capture] = writer.add_image(capture, source.image(row) or b"")
+        places.append(stored_at[capture])
     for name, values in zip(("image_file", "image_row"), zip(*places, strict=True), strict=False):
         column = records[name].combine_chunks()
         column = pc.replace_with_mask(column, moved, pa.array(values, column.type))

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import secrets
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,11 +12,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
+from ridgeline.gallery.records import HINTS
 from ridgeline.gallery.segment import subject_key
 from ridgeline.gallery.segment_writer import FinishedSegment, SegmentWriter
 from ridgeline.index.class_index import IndexDraft
 from ridgeline.index.entries import entry_ids
 from ridgeline.index.filing import filed_under
+from ridgeline.inputs.captures import Capture
 from ridgeline.prints.features import Features
 from ridgeline.prints.template import Template
 from ridgeline_schemas.gallery import RECORDS, TEMPLATES
@@ -25,7 +28,8 @@ if TYPE_CHECKING:
     from ridgeline.index.quantiser import Quantiser
 
 
-def print_id(subject: str, finger: int, image: bytes) -> bytes:
+def capture_id(subject: str, finger: int, image: bytes) -> bytes:
+    """A capture's identity. It does not depend on what is found in the image, so nothing is enrolled twice."""
     return hashlib.sha256(json.dumps([subject, finger]).encode() + image).digest()[:16]
 
 
@@ -40,33 +44,45 @@ class Draft:
     def add(
         self,
         identity: bytes,
-        subject: str,
-        features: Features,
-        image: bytes | None,
-        named_from: str | None = None,
+        given: Capture,
+        prints: Sequence[Features],
         enrolled_at: datetime | None = None,
+        version: int | None = None,
     ) -> None:
-        image_file, image_row = (None, None) if image is None else self._writer.add_image(identity, image)
-        self._templates.append(features.template)
-        self._records.append(
-            {
-                "print_id": identity,
-                "subject": subject,
-                "subject_key": subject_key(subject),
-                "finger": features.finger,
-                "named_from": named_from,
-                "source": features.source,
-                "dpi": features.dpi,
-                "dpi_from": features.dpi_from,
-                "filed_under": filed_under(features.probabilities),
-                "probabilities": features.probabilities,
-                "quality": features.quality,
-                "anchors": len(features.template.all_anchors),
-                "image_file": image_file,
-                "image_row": image_row,
-                "enrolled_at": enrolled_at or datetime.now(UTC).replace(microsecond=0),
-            }
-        )
+        """Add a capture, which is stored once, with its prints. Its time and version are new unless they are given."""
+        image_file, image_row = self._writer.add_image(identity, image) if (image := given.read()) else (None, None)
+        capture = {
+            "capture_id": identity,
+            "subject": given.subject,
+            "subject_key": subject_key(given.subject),
+            "stated_finger": given.finger,
+            "named_from": given.named_from,
+            "hints": given.hints and HINTS.dump_json(given.hints).decode(),
+            "encounter": given.encounter or (None if given.impression is None else f"impression {given.impression}"),
+            "attributes": given.attributes or None,
+            "image_file": image_file,
+            "image_row": image_row,
+            "enrolled_at": enrolled_at or datetime.now(UTC).replace(microsecond=0),
+            "version": secrets.randbits(64) if version is None else version,
+        }
+        for number, features in enumerate(prints):
+            part = b"%d" % (features.finger or -1 - number)
+            self._templates.append(features.template)
+            self._records.append(
+                capture
+                | {
+                    "print_id": hashlib.sha256(identity + part).digest()[:16] if features.box else identity,
+                    "finger": features.finger,
+                    "box": features.box,
+                    "source": features.source,
+                    "dpi": features.dpi,
+                    "dpi_from": features.dpi_from,
+                    "filed_under": filed_under(features.probabilities),
+                    "probabilities": features.probabilities,
+                    "quality": features.quality,
+                    "anchors": len(features.template.all_anchors),
+                }
+            )
 
     def finish(self) -> FinishedSegment:
         records, stored = pa.Table.from_pylist(self._records, RECORDS), [each.stored for each in self._templates]
@@ -84,11 +100,11 @@ def rows_by_class(records: pa.Table) -> Iterator[tuple[Pattern, list[int]]]:
 
 
 def build_index(
-    quantiser: "Quantiser", records: pa.Table, rows: list[int], templates: Iterable[Template]
+    quantiser: "Quantiser", records: pa.Table, rows: list[int], templates: Iterable[Template], by_digit: bool = False
 ) -> IndexDraft:
     bits, anchors = zip(*((quantiser.bits(each), each.all_anchors) for each in templates), strict=True)
     owners = np.repeat(rows, list(map(len, bits)))
     codes, fingers = np.concatenate(bits), records["finger"].to_numpy().astype(np.int64)[owners]
-    index = IndexDraft(quantiser.code_bytes, quantiser.lists)
+    index = IndexDraft(quantiser.code_bytes, quantiser.lists, by_digit)
     index.add(codes, entry_ids(owners, fingers, np.concatenate(anchors)), quantiser.nearest(codes, 1)[0])
     return index

@@ -1,20 +1,24 @@
 """An enrolled print, as the layers above storage see it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, TypeVar
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from ridgeline.errors import UnreadableError
 from ridgeline.gallery.segment import Segment
-from ridgeline.inputs.prints import PrintInput
+from ridgeline.inputs.captures import Capture
 from ridgeline.prints.features import Features
+from ridgeline.prints.hands import SlapHints
 from ridgeline.prints.template import Template
+from ridgeline_schemas.results import Box
 
 Value = TypeVar("Value")
+HINTS = TypeAdapter(SlapHints)
 
 
 class _Column(Generic[Value]):
@@ -36,7 +40,6 @@ class StoredPrint:
 
     print_id = _Column[bytes]()
     subject = _Column[str]()
-    finger = _Column[int]()
     named_from = _Column[str | None]()
     source = _Column[str]()
     dpi = _Column[float]()
@@ -45,6 +48,25 @@ class StoredPrint:
     quality = _Column[int]()
     image_row = _Column[int | None]()
     enrolled_at = _Column[datetime]()
+    capture_id = _Column[bytes]()
+    version = _Column[int]()
+    stated_finger = _Column[int]()
+
+    @property
+    def finger(self) -> int:
+        return self.segment.fingers.item(self.row)
+
+    @property
+    def box(self) -> Box | None:
+        return (sides := self.segment.value("box", self.row)) and Box(*sides)
+
+    @property
+    def encounter(self) -> str:
+        return self.segment.value("encounter", self.row) or f"{self.enrolled_at:%Y-%m-%d}"
+
+    @property
+    def attributes(self) -> dict[str, str]:
+        return dict(self.segment.value("attributes", self.row) or ())
 
     @property
     def tie_breaker(self) -> int:
@@ -58,14 +80,34 @@ class StoredPrint:
         return self.segment.image(self.row)
 
     def features(self) -> Features:
-        probabilities = np.array(self.probabilities)
-        return Features(self.source, self.finger, self.template(), probabilities, self.quality, self.dpi, self.dpi_from)
+        found = self.template(), np.array(self.probabilities), self.quality, self.dpi, self.dpi_from, self.box
+        return Features(self.source, self.finger, *found, self.stated_finger)
 
-    def as_given(self) -> PrintInput:
-        """The print as it was enrolled, to extract it again. Raises GalleryError if its image is damaged."""
-        stated, container = (self.dpi if self.dpi_from == origin else None for origin in ("stated", "container"))
-        given = PrintInput(self.source, self.image() or b"", self.subject, self.finger, stated, container_dpi=container)
-        return given if given.image else replace(given, fault=UnreadableError("filler has no image"))
+
+def as_given(prints: Sequence[StoredPrint]) -> Capture:
+    """The capture that these prints came from, to extract it again. Raises GalleryError if its image is damaged."""
+    first, dpis = prints[0], {each.dpi_from: each.dpi for each in prints}
+    hints, image = first.segment.value("hints", first.row), first.image()
+    return Capture(
+        first.source,
+        image or b"",
+        first.subject,
+        first.stated_finger,
+        dpis.get("stated"),
+        named_from=first.named_from,
+        fault=None if image else UnreadableError("filler has no image"),
+        container_dpi=dpis.get("container"),
+        hints=hints and HINTS.validate_json(hints),
+        encounter=first.segment.value("encounter", first.row),
+        attributes=first.attributes,
+    )
+
+
+def by_capture(prints: Iterable[StoredPrint]) -> dict[bytes, list[StoredPrint]]:
+    captures: dict[bytes, list[StoredPrint]] = {}
+    for each in prints:
+        captures.setdefault(each.capture_id, []).append(each)
+    return captures
 
 
 def templates_of(prints: Collection[StoredPrint]) -> Iterator[Template]:

@@ -15,14 +15,17 @@ import pyarrow.parquet as pq
 
 from ridgeline.errors import GalleryError
 from ridgeline.gallery.template_file import TemplateFile, read_batches
-from ridgeline.index.class_index import ClassIndex
+from ridgeline.index.class_index import ClassIndex, IndexDraft, StoredIndex
+from ridgeline.index.filing import DIGITS
 from ridgeline.runtime.files import checksum, mapped_checksum
 from ridgeline_schemas.catalogue import SegmentEntry
+from ridgeline_schemas.gallery import RECORDS
 from ridgeline_schemas.patterns import PATTERNS, Pattern
 
 RECORDS_FILE = "records.parquet"
 TEMPLATES_FILE = "templates.arrow"
 CHECKSUMS_FILE = "checksums.json"
+EXTRACTS_KEPT = 4
 
 
 def index_file(pattern: Pattern) -> str:
@@ -40,7 +43,8 @@ class Segment:
         self.entry = entry
         self.folder = parent / entry.name
         self._columns: dict[str, pa.Array] = {}
-        self._indexes: dict[Pattern, ClassIndex] = {}
+        self._indexes: dict[Pattern, StoredIndex] = {}
+        self._extracts: dict[bytes, ClassIndex] = {}
 
     def as_of(self, entry: SegmentEntry) -> "Segment":
         """The same segment under another catalogue. What has been read of it is kept."""
@@ -60,12 +64,20 @@ class Segment:
     def value(self, name: str, row: int) -> Any:
         return self.column(name)[row].as_py()
 
+    def values(self, name: str, rows: list[int]) -> list[Any]:
+        column = self.column(name) if rows else ()
+        return [column[row].as_py() for row in rows]
+
     def records(self, *columns: str) -> pa.Table:
         """Read the named columns, or all, from the disk."""
         with self._parquet(RECORDS_FILE) as file:
             if file.metadata.num_rows != self.entry.rows:
                 raise ValueError(f"it has {file.metadata.num_rows} rows, not {self.entry.rows}")
-            return file.read(columns or None, use_threads=False)
+            names = columns or RECORDS.names
+            stored = file.read([name for name in names if name in file.schema_arrow.names], use_threads=False)
+        return pa.table(
+            {name: stored[name] if name in stored.column_names else self._in_format_2(name) for name in names}
+        )
 
     @cached_property
     def live(self) -> np.ndarray:
@@ -87,12 +99,17 @@ class Segment:
 
     @cached_property
     def list_sizes(self) -> np.ndarray:
-        """Entries in each list, over all classes, deleted prints' included."""
-        return reduce(np.add, (self.index(pattern).list_sizes for pattern in self.patterns))
+        """Entries in each part of each list, (lists, DIGITS), over all classes, deleted prints' included."""
+        sizes = reduce(np.add, (self.index(pattern).list_sizes for pattern in self.patterns))
+        return np.pad(sizes, ((0, 0), (0, DIGITS - sizes.shape[1])))
 
     @cached_property
     def subject_keys(self) -> np.ndarray:
         return self.column("subject_key").to_numpy()
+
+    @cached_property
+    def fingers(self) -> np.ndarray:
+        return self.column("finger").to_numpy()
 
     @cached_property
     def anchor_counts(self) -> np.ndarray:
@@ -126,26 +143,36 @@ class Segment:
             yield from read_batches(file, self.entry.rows)
 
     def image(self, row: int) -> bytes | None:
-        """A print's image as it was received. Filler has none."""
+        """A print's capture as it was received. Filler has none."""
         name, place = self.value("image_file", row), self.value("image_row", row)
         if name is None:
             return None
         with self._parquet(name) as file:
             size = file.metadata.row_group(0).num_rows
             found = file.read_row_group(place // size, use_threads=False)
-            if found["print_id"][place % size].as_py() != self.value("print_id", row):
+            if found.column(0)[place % size].as_py() != self.value("capture_id", row):
                 raise ValueError("it holds another print's image")
             return found["image"][place % size].as_py()
 
-    def index(self, pattern: Pattern) -> ClassIndex:
+    def index(self, pattern: Pattern) -> StoredIndex:
         if pattern not in self._indexes or self._indexes[pattern].has_changed():
             self._indexes[pattern] = self.open_index(pattern)
         return self._indexes[pattern]
 
-    def open_index(self, pattern: Pattern) -> ClassIndex:
+    def open_index(self, pattern: Pattern) -> StoredIndex:
         self.verify(index_file(pattern), mapped_checksum)
         with self._reading(index_file(pattern)) as path:
-            return ClassIndex(path)
+            return StoredIndex(path, self.entry.by_digit)
+
+    def extract_of_index(self, rows: np.ndarray) -> ClassIndex:
+        """An index in memory of only these rows, of all classes. The last few are kept."""
+        if not (extract := self._extracts.pop(key := rows.tobytes(), None)):
+            indexes, new_rows = list(map(self.index, self.patterns)), np.full(self.entry.rows, -1)
+            extract, new_rows[rows] = IndexDraft(indexes[0].code_bytes, indexes[0].lists), rows
+            for index in indexes:
+                extract.add(*index.entries(new_rows))
+        self._extracts = dict(list(self._extracts.items())[1 - EXTRACTS_KEPT :]) | {key: extract}
+        return extract
 
     def checksums(self) -> dict[str, str]:
         with self._reading(CHECKSUMS_FILE) as path:
@@ -156,6 +183,16 @@ class Segment:
         with self._reading(file) as path:
             if measure(path) != expected:
                 raise ValueError("its checksum is wrong")
+
+    def _in_format_2(self, name: str) -> pa.Array:
+        """A column that segments of format 2 lack. There, each print is a capture of its own."""
+        if name == "version":
+            import pyarrow.compute as pc
+
+            stated = pc.equal(self.column("dpi_from"), "stated").to_numpy(zero_copy_only=False)
+            return pa.array(self.tie_breakers ^ (self.column("dpi").to_numpy() * stated).view(np.uint64))
+        same = {"capture_id": "print_id", "stated_finger": "finger"}.get(name)
+        return self.column(same) if same else pa.nulls(self.entry.rows, RECORDS.field(name).type)
 
     @cached_property
     def _by_subject(self) -> tuple[np.ndarray, np.ndarray]:

@@ -27,10 +27,11 @@ class FinishedSegment:
 
     folder: Path
     rows: int
+    by_digit: bool
 
     @property
     def entry(self) -> SegmentEntry:
-        return SegmentEntry(self.folder.name, self.rows)
+        return SegmentEntry(self.folder.name, self.rows, by_digit=self.by_digit)
 
 
 class SegmentWriter:
@@ -59,7 +60,7 @@ class SegmentWriter:
     def add_index(self, pattern: Pattern, index: IndexDraft) -> None:
         index.write(self._folder / segment.index_file(pattern))
 
-    def finish(self) -> FinishedSegment:
+    def finish(self, by_digit: bool = False) -> FinishedSegment:
         self.records.close()
         self.templates.close()
         self._close_images()
@@ -67,7 +68,7 @@ class SegmentWriter:
         sums = self._folder / segment.CHECKSUMS_FILE
         sums.write_text(json.dumps(self._linked | {path.name: checksum(path) for path in new}), encoding="utf-8")
         flush(*new, sums, self._folder)
-        return FinishedSegment(self._folder, self.records.rows)
+        return FinishedSegment(self._folder, self.records.rows, by_digit)
 
     def _close_images(self) -> None:
         if self._images:

@@ -15,7 +15,7 @@ import numpy as np
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.records import StoredPrint
 from ridgeline.gallery.segment import Segment, subject_key
-from ridgeline.inputs.prints import composed
+from ridgeline.inputs.captures import composed
 from ridgeline.model.files import Model
 from ridgeline_schemas.catalogue import Catalogue
 
@@ -64,9 +64,9 @@ class Snapshot:
     def prints_by_key(self, keys: np.ndarray) -> dict[str, list[StoredPrint]]:
         found = defaultdict(list)
         for segment in self.segments if len(keys) else ():
-            for row in segment.rows_of(keys):
-                stored = StoredPrint(segment, row)
-                found[stored.subject].append(stored)
+            rows = segment.rows_of(keys)
+            for row, subject in zip(rows, segment.values("subject", rows), strict=True):
+                found[subject].append(StoredPrint(segment, row))
         return found
 
 

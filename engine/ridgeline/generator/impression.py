@@ -45,7 +45,16 @@ def contact_patch(rng: np.random.Generator, warp: Warp, shape: Shape, pad: compl
 def press(
     rng: np.random.Generator, skin: Skin, warp: Warp, shape: Shape, depth: np.ndarray, hardship: float
 ) -> Impression:
-    """Press skin down over a contact patch: harder pressure widens the ridges."""
+    """Press skin down over a contact patch, and capture it."""
+    ink, contact = lay_ink(rng, skin, warp, shape, depth, hardship)
+    image, hidden = damage.capture(rng, damage.wear(rng, ink, contact, hardship), hardship)
+    return Impression(image, warp, contact * (1 - hidden))
+
+
+def lay_ink(
+    rng: np.random.Generator, skin: Skin, warp: Warp, shape: Shape, depth: np.ndarray, hardship: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The ink that skin leaves on a contact patch, and where it touches. Harder pressure widens the ridges."""
     on_skin = warp.skin_map(shape)
     local = warp.skin_map(shape, 8) - CENTRE
     to_rim = (0.96 - np.hypot(local.real / HALF_SIZE.real, local.imag / HALF_SIZE.imag)) * HALF_SIZE.real
@@ -62,5 +71,4 @@ def press(
     ink *= contact
     if rng.random() < 0.12:
         ink += (1 - contact) * np.clip(relief[::-1, ::-1], 0, 1) * rng.uniform(0.02, 0.12)  # An earlier touch's trace.
-    image, hidden = damage.capture(rng, damage.wear(rng, ink, contact, hardship), hardship)
-    return Impression(image, warp, contact * (1 - hidden))
+    return ink, contact

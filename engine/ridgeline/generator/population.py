@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 
 import numpy as np
 
+from ridgeline.generator import hands
 from ridgeline.generator.impression import touch
 from ridgeline.generator.skin import Skin, grow_skin
+from ridgeline.prints.positions import SLAPS
 from ridgeline_schemas.patterns import PATTERNS, Pattern
 
 # Wilson, Candela and Watson (1994) give arch 3.7%, tented arch 2.9%, loops 65.5% and whorls 27.9%. Twin loops are split
@@ -30,17 +33,39 @@ class GeneratedPrint:
     image: np.ndarray
 
 
+def subject_name(seed: int, subject: int) -> str:
+    return f"g{seed}-{subject:07d}"
+
+
 def generate(seed: int, subjects: Iterable[int], fingers: int, impressions: Iterable[int]) -> Iterator[GeneratedPrint]:
     """Prints at 500 dpi of the numbered subjects. Impressions count from 1."""
     impressions = tuple(impressions)
     for subject in subjects:
-        skin_condition = np.random.default_rng((seed, subject)).beta(2, 2.1)
         for finger, pattern, skin in islice(grow_fingers(seed, subject), fingers):
             for impression in impressions:
                 rng = np.random.default_rng((seed, subject, finger, impression))
-                hardship = float(0.5 * skin_condition + 0.5 * rng.beta(1.5, 1.5))
-                image = touch(rng, skin, hardship).image
-                yield GeneratedPrint(f"g{seed}-{subject:07d}", finger, impression, pattern, image)
+                image = touch(rng, skin, _hardship(rng, seed, subject)).image
+                yield GeneratedPrint(subject_name(seed, subject), finger, impression, pattern, image)
+
+
+def generate_slaps(seed: int, subject: int, impression: int, whole: bool = True) -> dict[int, hands.Slap]:
+    """A person's right slap, left slap and thumbs, by position. Unless they must be `whole`, some lack a finger."""
+    skins, slaps = _skins(seed, subject), {}
+    pads = {finger: hands.pad_of(skin) for finger, skin in skins.items()}
+    for position in SLAPS:
+        rng = np.random.default_rng((seed, subject, position, impression))
+        slaps[position] = hands.press_slap(rng, position, pads, skins[1], _hardship(rng, seed, subject), whole)
+    return slaps
+
+
+@lru_cache(1)
+def _skins(seed: int, subject: int) -> dict[int, Skin]:
+    return {finger: skin for finger, _, skin in grow_fingers(seed, subject)}
+
+
+def _hardship(rng: np.random.Generator, seed: int, subject: int) -> float:
+    """How hard an impression is: half from the person's skin, and half from the occasion."""
+    return float(0.5 * np.random.default_rng((seed, subject)).beta(2, 2.1) + 0.5 * rng.beta(1.5, 1.5))
 
 
 def grow_fingers(seed: int, subject: int) -> Iterator[tuple[int, Pattern, Skin]]:

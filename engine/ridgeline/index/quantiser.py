@@ -32,6 +32,11 @@ class Quantiser:
         return keys & 0xFFFFFFFF, keys >> 32
 
 
+def hamming(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The distance from each packed code of the first to each of the second."""
+    return _distances(first.view(np.uint64), np.ascontiguousarray(second.view(np.uint64).T))
+
+
 @kernel
 def _nearest(codes: np.ndarray, words: np.ndarray, count: int) -> np.ndarray:
     nearest = np.empty((len(codes), count), np.int64)

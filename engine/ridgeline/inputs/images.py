@@ -4,14 +4,16 @@ import signal
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from ridgeline.errors import BadPrintError, CrashError, UnreadableError, WorkerError
 from ridgeline.inputs import decoders
-from ridgeline.inputs.prints import PrintInput
+from ridgeline.inputs.captures import Capture
 from ridgeline.runtime.children import Children
+from ridgeline_schemas.results import Box
 
 DECODER_SECONDS, SECONDS_A_MEGABYTE = 20, 2  # of the processor's time
 PATIENCE = 5  # times as long on the clock, after which the machine is at fault
@@ -25,6 +27,15 @@ _decoders = Children("the decoder", quiet=True)  # WSQ's prints warnings about s
 class Decoded:
     pixels: np.ndarray
     dpi: float | None  # what the header says
+
+
+class Piece(NamedTuple):
+    """One finger of a capture, ready to be read."""
+
+    given: Capture  # without its bytes
+    image: Decoded
+    finger: int
+    box: Box | None = None  # None if it is the whole image
 
 
 def decode(data: bytes) -> Decoded:
@@ -49,9 +60,9 @@ def decode(data: bytes) -> Decoded:
     return Decoded(np.frombuffer(pixels, np.uint8).reshape(shape), dpi)
 
 
-def decode_some(prints: Iterable[PrintInput]) -> Iterator[tuple[list[PrintInput], list[Decoded | BadPrintError]]]:
+def decode_some(prints: Iterable[Capture]) -> Iterator[tuple[list[Capture], list[Decoded | BadPrintError]]]:
     """Yield prints with their images, or their faults, in batches of about PIXELS_TOGETHER."""
-    batch, images, pixels = list[PrintInput](), list[Decoded | BadPrintError](), 0
+    batch, images, pixels = list[Capture](), list[Decoded | BadPrintError](), 0
     for given in prints:
         batch.append(given)
         try:

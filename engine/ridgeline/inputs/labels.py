@@ -9,12 +9,14 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ridgeline.errors import RidgelineError, UnreadableError
-from ridgeline.inputs.prints import PrintInput, parse_dpi
+from ridgeline.inputs.captures import Capture, parse_dpi, parse_encounter
+from ridgeline.prints.attributes import parse_attributes, parse_key
 from ridgeline.prints.positions import names_a_finger, parse_finger
 from ridgeline.prints.values import number, printable, text
 from ridgeline_schemas.patterns import Pattern
 
-COLUMNS = ("path", "subject", "finger", "dpi", "pattern", "impression")
+COLUMNS = ("path", "subject", "finger", "dpi", "pattern", "impression", "encounter")
+_ATTRIBUTE = "attribute "  # and its key: our name for a column that holds one
 
 _IN_NAMES = {"subject", "finger", "dpi", "impression"}
 _PATTERNS = dict(zip("atlrw", Pattern, strict=False)) | {each.value: each for each in Pattern}  # NIST's letters too
@@ -27,26 +29,36 @@ class Labeller:
         name_pattern: str | None = None,
         columns: Mapping[str, str] | None = None,
         enrolling: bool = False,
+        attributes: Sequence[str] = (),
     ) -> None:
         """`columns` gives the files' own names for Ridgeline's columns.
 
+        Each of `attributes` is a column to keep, or KEY=VALUE for every row.
         If the prints are for `enrolling`, a file's name is not taken for its subject where that looks like a mistake.
         """
         self._dpi, self._name_pattern = parse_dpi(dpi), name_pattern
         self._names = _compile(name_pattern) if name_pattern else None
         self.checks_file_names = enrolling and not (self._names and "subject" in self._names.groupindex)
         self._columns = {_plain(ours): _plain(theirs) for ours, theirs in (columns or {}).items()}
+        named = [each.partition("=") for each in ([attributes] if isinstance(attributes, str) else attributes)]
+        self._attributes = parse_attributes({key: value for key, sign, value in named if sign})
+        self._attribute_columns = {_ATTRIBUTE + parse_key(key): _plain(key) for key, sign, _ in named if not sign}
         if unknown := self._columns.keys() - {*COLUMNS, "image"}:
             raise RidgelineError(
                 f"there is no column '{min(unknown)}' to rename; there are image, {', '.join(COLUMNS)}"
             )
+        self._columns |= self._attribute_columns
+
+    @property
+    def attribute_keys(self) -> list[str]:
+        return sorted({*self._attributes, *(each.removeprefix(_ATTRIBUTE) for each in self._attribute_columns)})
 
     def name_of(self, column: str) -> str:
         return self._columns.get(column, column)
 
     def find_columns(self, header: Iterable[str], wanted: Iterable[str]) -> dict[str, int]:
-        """Where each of the wanted columns is, if it is there."""
-        names = list(map(_plain, header))
+        """Where each of the wanted columns is, if it is there, and where each attribute's is."""
+        names, wanted = list(map(_plain, header)), [*wanted, *self._attribute_columns]
         for column in wanted:
             if names.count(self.name_of(column)) > 1:
                 raise RidgelineError(f"the column '{self.name_of(column)}' appears twice")
@@ -64,11 +76,16 @@ class Labeller:
                 "file's name its subject with --name-pattern '{subject}'"
             )
 
-    def file(self, path: Path) -> PrintInput:
+    def file(self, path: Path) -> Capture:
+        if self._attribute_columns:
+            raise RidgelineError(
+                f"{printable(path)} is no table, so it has no column '{min(self._attribute_columns.values())}'; "
+                "list it in a manifest, or give the attribute as KEY=VALUE"
+            )
         return self.row(printable(path), path, {})
 
-    def row(self, source: str, image: Path | bytes, row: dict[str, Any]) -> PrintInput:
-        """Label one file or table row. A bad value makes a print that is rejected, with the reason, when it is read."""
+    def row(self, source: str, image: Path | bytes, row: dict[str, Any]) -> Capture:
+        """Label one file or table row. A bad value makes a capture that is rejected when it is read."""
         path = image if isinstance(image, Path) else PurePosixPath(text(row.get("path")).replace("\\", "/"))
         try:
             if self._names:
@@ -79,7 +96,8 @@ class Labeller:
             if not text(row["subject"]):
                 raise RidgelineError("the subject is empty")
             impression = number(row.get("impression"))
-            return PrintInput(
+            attributes = {name.removeprefix(_ATTRIBUTE): row[name] for name in self._attribute_columns}
+            return Capture(
                 source,
                 image,
                 text(row["subject"]),
@@ -88,9 +106,11 @@ class Labeller:
                 _parse_pattern(row.get("pattern")),
                 int(impression) if 0 <= impression < 2**31 else None,
                 row.get("named_from"),
+                encounter=parse_encounter(row.get("encounter")),
+                attributes=self._attributes | parse_attributes(attributes),
             )
         except RidgelineError as error:
-            return PrintInput(source, b"", text(row.get("subject")), fault=UnreadableError(str(error)))
+            return Capture(source, b"", text(row.get("subject")), fault=UnreadableError(str(error)))
 
     def _in_name(self, path: Path | PurePosixPath) -> dict[str, str]:
         assert self._names and self._name_pattern
@@ -102,7 +122,7 @@ class Labeller:
         return found.groupdict()
 
 
-def require_names_of_people(rows: Iterable[PrintInput]) -> None:
+def require_names_of_people(rows: Iterable[Capture]) -> None:
     """Refuse prints whose subjects come from their files' names, if it is the folders that are named for people."""
     files = sorted({(row.subject, row.named_from) for row in rows if row.named_from is not None})
     folders_with = Counter(name for name, _ in files)
@@ -123,7 +143,10 @@ def _compile(pattern: str) -> re.Pattern[str]:
     """Compile a name pattern: a template such as {subject}_{finger}_*, or a regular expression with named groups."""
     expression = pattern
     if "(?P<" not in pattern:
-        fields = {"subject": "[^/]+?", "finger": r"\d+|(?i:unknown|[rl][a-z]*[ _.-]?[a-z]+(?:[ _-]finger)?)"}
+        fields = {
+            "subject": "[^/]+?",
+            "finger": r"\d+|(?i:unknown|(?:both[ _.-]?)?thumbs|[rl][a-z]*[ _.-]?[a-z]+(?:[ _-]fingers?)?)",
+        }
         expression = re.sub(
             r"\{(\w+)\}|(\*)|(.)",
             lambda part: (

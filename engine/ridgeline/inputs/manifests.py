@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ridgeline.errors import RidgelineError, UnreadableError
+from ridgeline.inputs.captures import Capture
 from ridgeline.inputs.labels import COLUMNS, Labeller
-from ridgeline.inputs.prints import PrintInput
 from ridgeline.prints.values import printable
 
 HEADER_WITHIN = 20  # lines, which leaves room for a title
@@ -17,7 +17,7 @@ HEADER_WITHIN = 20  # lines, which leaves room for a title
 Rows = Iterator[tuple[int, list[str]]]
 
 
-def read_manifest(path: Path, labeller: Labeller) -> Iterator[PrintInput]:
+def read_manifest(path: Path, labeller: Labeller) -> Iterator[Capture]:
     try:
         text = path.read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError as error:

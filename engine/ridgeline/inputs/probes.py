@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ridgeline.inputs.prints import PrintInput, composed
+from ridgeline.inputs.captures import Capture, composed
 from ridgeline.inputs.sources import Sources
 
 MOST_PRINTS = 100  # in a probe
@@ -15,7 +15,7 @@ class Probe:
     """The prints of one person. Each row may be an exchange file that holds several."""
 
     name: str
-    rows: list[PrintInput]
+    rows: list[Capture]
 
 
 class Probes:

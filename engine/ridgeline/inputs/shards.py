@@ -1,7 +1,7 @@
 """Parquet shards: reading a run of rows, and writing new ones."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ridgeline.errors import RidgelineError, UnreadableError
+from ridgeline.inputs.captures import Capture
 from ridgeline.inputs.datasets import ParquetFile
 from ridgeline.inputs.labels import COLUMNS, Labeller
-from ridgeline.inputs.prints import PrintInput
 from ridgeline.runtime.parallel import batches
 from ridgeline_schemas.shards import SHARD
 
@@ -69,7 +69,7 @@ class ParquetRows:
     def without_images(self) -> "ParquetRows":
         return replace(self, columns={ours: theirs for ours, theirs in self.columns.items() if ours != "image"})
 
-    def __iter__(self) -> Iterator[PrintInput]:
+    def __iter__(self) -> Iterator[Capture]:
         with (
             self.file.fragment.open() as source,
             pq.ParquetFile(source, pre_buffer=False, buffer_size=1 << 20, page_checksum_verification=True) as file,
@@ -80,7 +80,7 @@ class ParquetRows:
                 if wanted := range(max(start, self.rows.start), min(end, self.rows.stop)):
                     yield from self._read_group(file, group, start, wanted)
 
-    def _read_group(self, file: pq.ParquetFile, group: int, start: int, wanted: range) -> Iterator[PrintInput]:
+    def _read_group(self, file: pq.ParquetFile, group: int, start: int, wanted: range) -> Iterator[Capture]:
         size = GROUP_ROWS if "image" in self.columns else MANY_LABELS
         try:
             for batch in file.iter_batches(size, [group], list(set(self.columns.values())), use_threads=False):
@@ -92,15 +92,15 @@ class ParquetRows:
                     return
         except (pa.ArrowException, OSError, UnicodeError) as error:
             for number in range(max(start, wanted.start), wanted.stop):
-                yield PrintInput(self._source(number), b"", "", fault=UnreadableError(f"the shard is damaged: {error}"))
+                yield Capture(self._source(number), b"", "", fault=UnreadableError(f"the shard is damaged: {error}"))
 
-    def _print(self, number: int, row: dict) -> PrintInput:
+    def _print(self, number: int, row: dict) -> Capture:
         row |= self.constants
         for column, names in self.class_names.items():
             if isinstance(index := row[column], int):  # Hugging Face writes -1 for no label.
                 if index >= len(names):
                     fault = UnreadableError(f"its {column} is class {index}, but the file names only {len(names)}")
-                    return PrintInput(self._source(number), b"", "", fault=fault)
+                    return Capture(self._source(number), b"", "", fault=fault)
                 row[column] = names[index] if index >= 0 else None
         if isinstance(image := row.get("image"), bytes):
             return self.labeller.row(self._source(number), image, row)
@@ -118,10 +118,14 @@ def _class_names(schema: pa.Schema) -> dict[str, list[str]]:
     return {name: each["names"] for name, each in labels.items() if each.get("_type") == "ClassLabel"}
 
 
-def write_shard(path: Path, prints: Iterable[PrintInput]) -> None:
-    """Write prints as a Parquet file, which appears whole or not at all."""
-    partial = path.with_name(f".{path.name}.partial")
-    with pq.ParquetWriter(partial, SHARD, compression="none", use_dictionary=False, write_page_checksum=True) as writer:
-        for group in batches(prints, GROUP_ROWS):
-            writer.write_table(pa.Table.from_pylist([vars(each) | {"image": each.read()} for each in group], SHARD))
+def write_shard(path: Path, captures: Iterable[Capture], attributes: Sequence[str] = ()) -> None:
+    """Write captures as a Parquet file, which appears whole or not at all. Each of `attributes` gets a column."""
+    partial, keys = path.with_name(f".{path.name}.partial"), [key for key in attributes if key not in SHARD.names]
+    schema = pa.schema([*SHARD, *((key, pa.string()) for key in keys)])
+    with pq.ParquetWriter(partial, schema, compression="none", use_dictionary=False, write_page_checksum=True) as file:
+        for group in batches(captures, GROUP_ROWS):
+            rows = [
+                vars(each) | {key: each.attributes.get(key) for key in keys} | {"image": each.read()} for each in group
+            ]
+            file.write_table(pa.Table.from_pylist(rows, schema))
     partial.replace(path)

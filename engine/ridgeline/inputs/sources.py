@@ -8,16 +8,16 @@ from pathlib import Path, PurePosixPath
 
 from ridgeline.errors import RidgelineError
 from ridgeline.inputs import datasets
+from ridgeline.inputs.captures import Capture
 from ridgeline.inputs.exchange import unpack, xml
 from ridgeline.inputs.labels import Labeller, require_names_of_people
 from ridgeline.inputs.manifests import read_manifest
-from ridgeline.inputs.prints import PrintInput
 from ridgeline.inputs.shards import ParquetRows
 from ridgeline.prints.values import is_url, without_secrets
 from ridgeline.runtime.parallel import batches
 from ridgeline_schemas.catalogue import CATALOGUE_FILE, MODELS_FOLDER
 
-Run = list[PrintInput] | ParquetRows
+Run = list[Capture] | ParquetRows
 
 MANIFESTS = {".csv", ".tsv", ".txt"}
 NOT_PRINTS = MANIFESTS | {".md", ".json", ".xml", ".log", ".ini", ".db", ".crc", ".xlsx"}
@@ -46,13 +46,13 @@ class Sources:
     def __len__(self) -> int:
         return sum(map(len, self.runs))
 
-    def __iter__(self) -> Iterator[PrintInput]:
+    def __iter__(self) -> Iterator[Capture]:
         return (each for row in self.rows() for each in unpack(row))
 
-    def rows(self) -> Iterator[PrintInput]:
+    def rows(self) -> Iterator[Capture]:
         return (row for run in self.runs for row in run)
 
-    def labels(self) -> Iterator[PrintInput]:
+    def labels(self) -> Iterator[Capture]:
         """The rows, quickly, for all but their images."""
         return (row for run in self.runs for row in (run.without_images() if isinstance(run, ParquetRows) else run))
 

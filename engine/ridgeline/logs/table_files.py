@@ -63,13 +63,24 @@ def _merge_day(folder: Path, schema: pa.Schema, day: str, paths: list[Path]) -> 
         (folder / name).unlink(missing_ok=True)
     if len(sound := [path for path in sound if path not in merged]) < 2:
         return False
-    tables = [schema.empty_table(), *(pq.ParquetFile(path).read(use_threads=False).cast(schema) for path in sound)]
+    tables = [schema.empty_table(), *(_read(path, schema) for path in sound)]
     names = {_REPLACES: json.dumps([path.name for path in sound])}
-    add(folder, pa.concat_tables(tables).combine_chunks().replace_schema_metadata(names), day, "merged")
+    add(
+        folder,
+        pa.concat_tables(tables, promote_options="default").combine_chunks().replace_schema_metadata(names),
+        day,
+        "merged",
+    )
     flush(folder)
     for path in sound:
         path.unlink(missing_ok=True)
     return True
+
+
+def _read(path: Path, schema: pa.Schema) -> pa.Table:
+    """A file's rows, in today's types. That of an earlier release may lack columns."""
+    table = pq.ParquetFile(path).read(use_threads=False)
+    return table.cast(pa.schema(map(schema.field, table.column_names)))
 
 
 def _sort_out(paths: list[Path]) -> tuple[list[Path], list[Path], set[str]]:

@@ -1,7 +1,7 @@
-"""Extraction: from a print as it was given to its features."""
+"""Extraction: from a capture as it was given to the features of its prints."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -9,12 +9,14 @@ import numpy as np
 from ridgeline.errors import BadPrintError, UnusableError
 from ridgeline.extraction.reader import Reading, RidgeReader
 from ridgeline.extraction.resolution import ScaledReading, read_to_scale
-from ridgeline.inputs.images import Decoded, decode_some
-from ridgeline.inputs.prints import PrintInput, rejection
+from ridgeline.inputs.captures import Capture, rejection
+from ridgeline.inputs.images import Decoded, Piece, decode_some
 from ridgeline.matching.comparison import Matcher
 from ridgeline.prints.features import Features
+from ridgeline.prints.positions import NAMES
 from ridgeline.prints.template import Template
 from ridgeline.runtime.timing import Stopwatch
+from ridgeline.segmentation.segmenter import Segmenter
 from ridgeline_schemas.results import Rejection
 
 Before = TypeVar("Before")
@@ -33,42 +35,63 @@ class Examined(NamedTuple):
 
 @dataclass(frozen=True)
 class Extractor:
+    segmenter: Segmenter
     reader: RidgeReader
     matcher: Matcher
     classifier: Callable[[Reading], np.ndarray]  # gives probabilities, in the order of PATTERNS
 
-    def examine_all(self, prints: Iterable[PrintInput], stopwatch: Stopwatch) -> Iterator[Examined | BadPrintError]:
-        """Take prints through the stages, a few dozen at a time, so that each stage's weights stay in the cache."""
-        for batch, images in stopwatch.timing("decode", decode_some(prints)):
+    def examine_all(
+        self, captures: Iterable[Capture], stopwatch: Stopwatch | None = None
+    ) -> Iterator[list[Examined | Rejection]]:
+        """Each capture's prints, with the readings that they come from. One that has none gives its rejection."""
+        stopwatch = stopwatch or Stopwatch()
+        for batch in self.split_some(captures, stopwatch):
             with stopwatch.stage("extract"):
-                readings = _each(self._read_ridges, batch, images)
-                templates = _each(self._encode, batch, readings)
-                examined = _each(self._describe, batch, templates)
-            yield from examined
+                examined = iter(self.examine_pieces([each for pieces in batch for each in pieces]))
+            yield from ([next(examined) for _ in pieces] for pieces in batch)
 
-    def examine(self, given: PrintInput) -> Examined:
-        """One print's features, with the readings that they come from. Raises BadPrintError."""
-        if isinstance(found := next(self.examine_all([given], Stopwatch())), BadPrintError):
-            raise found
-        return found
+    def split_some(self, captures: Iterable[Capture], stopwatch: Stopwatch) -> Iterator[list[list[Piece | Rejection]]]:
+        """Decode captures and cut out their fingers, a few dozen at a time."""
+        for batch, images in stopwatch.timing("decode", decode_some(captures)):
+            with stopwatch.stage("extract"):
+                pieces = list(map(self._split, batch, images))
+            yield pieces
+
+    def examine_pieces(self, pieces: Sequence[Piece | Rejection]) -> list[Examined | Rejection]:
+        """Take fingers through the stages together, so that each stage's weights stay in the cache."""
+        readings = _each(self._read_ridges, pieces, pieces)
+        templates = _each(self._encode, pieces, readings)
+        return _each(self._describe, pieces, templates)
+
+    def extract_pieces(self, pieces: Sequence[Piece | Rejection]) -> list[Features | Rejection]:
+        return _features(self.examine_pieces(pieces))
 
     def extract_all(
-        self, prints: Sequence[PrintInput], stopwatch: Stopwatch | None = None
-    ) -> Iterator[Features | Rejection]:
-        for given, found in zip(prints, self.examine_all(prints, stopwatch or Stopwatch()), strict=True):
-            yield rejection(given, found) if isinstance(found, BadPrintError) else found.features
+        self, captures: Iterable[Capture], stopwatch: Stopwatch | None = None
+    ) -> Iterator[list[Features | Rejection]]:
+        """Each capture's prints."""
+        return map(_features, self.examine_all(captures, stopwatch))
 
-    def extract(self, given: PrintInput, stopwatch: Stopwatch | None = None) -> Features | Rejection:
-        return next(self.extract_all([given], stopwatch))
+    def extract(self, given: Capture, stopwatch: Stopwatch | None = None) -> Features | Rejection:
+        """The print of a capture of one finger. A slap is rejected."""
+        first, *others = next(self.extract_all([given], stopwatch))
+        several = UnusableError(f"it is a slap of {1 + len(others)} fingers, where one finger is expected")
+        return rejection(given, several) if others else first
 
     def template(self, reading: Reading) -> Template:
         reading.require_print()
         return self.matcher.template(reading)
 
-    def _read_ridges(self, given: PrintInput, image: Decoded) -> list[ScaledReading]:
-        return read_to_scale(self.reader, image, given)
+    def _split(self, given: Capture, image: Decoded | BadPrintError) -> list[Piece | Rejection]:
+        try:
+            return [rejection(given, image)] if isinstance(image, BadPrintError) else [*self.segmenter(given, image)]
+        except BadPrintError as error:
+            return [rejection(given, error)]
 
-    def _encode(self, given: PrintInput, scales: list[ScaledReading]) -> Encoded:
+    def _read_ridges(self, piece: Piece, _: object) -> list[ScaledReading]:
+        return read_to_scale(self.reader, piece.image, piece.given)
+
+    def _encode(self, piece: Piece, scales: list[ScaledReading]) -> Encoded:
         """Make a template of the scales at which there is a print. If there is none, the likeliest gives the reason."""
         kept, templates, refusals = [], [], []
         for each in scales:
@@ -81,22 +104,31 @@ class Extractor:
             raise refusals[0]
         return Encoded(kept, Template.join(templates))
 
-    def _describe(self, given: PrintInput, encoded: Encoded) -> Examined:
+    def _describe(self, piece: Piece, encoded: Encoded) -> Examined:
         """Add the pattern class and the quality."""
-        scales, template = encoded
-        probabilities, quality = self.classifier(scales[0].reading), self.matcher.quality(template)
-        features = Features(given.source, given.finger, template, probabilities, quality, *scales[0].resolution)
+        (scales, template), given = encoded, piece.given
+        found = self.classifier(scales[0].reading), self.matcher.quality(template), *scales[0].resolution
+        features = Features(given.source, piece.finger, template, *found, piece.box, given.finger)
         return Examined([each.reading for each in scales], features)
 
 
+def _features(examined: Iterable[Examined | Rejection]) -> list[Features | Rejection]:
+    return [each if isinstance(each, Rejection) else each.features for each in examined]
+
+
 def _each(
-    stage: Callable[[PrintInput, Before], After], prints: list[PrintInput], states: Sequence[Before | BadPrintError]
-) -> list[After | BadPrintError]:
-    """Apply a stage to each print that has not failed yet."""
-    results: list[After | BadPrintError] = []
-    for given, state in zip(prints, states, strict=True):
+    stage: Callable[[Piece, Before], After], pieces: Sequence[Piece | Rejection], states: Sequence[Before | Rejection]
+) -> list[After | Rejection]:
+    """Apply a stage to each finger that has not failed yet."""
+    results: list[After | Rejection] = []
+    for piece, state in zip(pieces, states, strict=True):
+        if isinstance(state, Rejection):
+            results.append(state)
+            continue
+        assert isinstance(piece, Piece)
         try:
-            results.append(state if isinstance(state, BadPrintError) else stage(given, state))
+            results.append(stage(piece, state))
         except BadPrintError as error:
-            results.append(error)
+            source = f"{piece.given.source}, {NAMES[piece.finger]}" if piece.box else piece.given.source
+            results.append(replace(rejection(piece.given, error), source=source))
     return results

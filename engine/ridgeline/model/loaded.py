@@ -16,6 +16,8 @@ from ridgeline.model.files import BUILT_IN, Model
 from ridgeline.model.scorer import Scorer
 from ridgeline.papers.classifiers import CENTRED
 from ridgeline.papers.whole_print import WholePrintMatcher
+from ridgeline.segmentation import fingertips
+from ridgeline.segmentation.segmenter import Segmenter
 
 # By their names in model.json. Each is built from its files, and a matcher first from the Minkowski order.
 CLASSIFIERS: dict[str, Callable[..., Any]] = {"flow": FlowClassifier, **CENTRED}
@@ -27,7 +29,8 @@ class LoadedModel:
         spec, folder, find_texture = model.spec, model.folder, TextureFinder(BUILT_IN / NETWORK)
         classifier = CLASSIFIERS[spec.classifier](*(folder / name for name in spec.classifier_files))
         matcher = MATCHERS[spec.matcher](spec.order, *(folder / name for name in spec.matcher_files))
-        self.extractor = Extractor(RidgeReader(folder / spec.ridges, find_texture), matcher, classifier)
+        reader, segmenter = RidgeReader(folder / spec.ridges, find_texture), Segmenter(BUILT_IN / fingertips.NETWORK)
+        self.extractor = Extractor(segmenter, reader, matcher, classifier)
         self.scorer = Scorer(matcher, Calibration(spec.calibration), find_texture)
         self.quantiser = Quantiser(np.load(folder / spec.centroids), matcher.levels)
 

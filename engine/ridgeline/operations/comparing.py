@@ -1,47 +1,57 @@
 """Looking at prints without searching: verifying a pair, classifying, and drawing what the matcher saw."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, product
+from typing import TYPE_CHECKING, cast
 
-from ridgeline.errors import BadPrintError, RidgelineError
-from ridgeline.inputs.exchange import lone_print, unpack
-from ridgeline.inputs.prints import PrintInput, rejection
+from ridgeline.errors import RidgelineError
+from ridgeline.gallery.records import as_given
+from ridgeline.inputs.captures import Capture, error_of
+from ridgeline.inputs.exchange import lone_capture, unpack
+from ridgeline.inputs.images import decode
 from ridgeline.inputs.probes import MOST_PRINTS
 from ridgeline.inputs.sources import Sources
 from ridgeline.model.calibration import decibels
 from ridgeline.model.files import Model
 from ridgeline.operations.galleries import OpenGallery, load
 from ridgeline.operations.subjects import enrolled
+from ridgeline.prints.features import Features
 from ridgeline.runtime.parallel import Runner
-from ridgeline.runtime.timing import Stopwatch
 from ridgeline_schemas.patterns import PATTERNS
 from ridgeline_schemas.results import Classification, Inspection, Rejection, Status, Verification
+
+if TYPE_CHECKING:
+    from ridgeline.model.extractor import Examined
+    from ridgeline.model.loaded import LoadedModel
+    from ridgeline.model.scorer import Scored
 
 PRINTS_A_SHARE = 50
 
 
-def verify(model: Model, first: PrintInput, second: PrintInput, fmr: float) -> Verification:
-    """Say whether two prints are of one finger."""
-    loaded, threshold, templates = load(model), round(decibels(fmr, "fmr"), 2), []
-    for found in (loaded.extractor.extract(lone_print(each)) for each in (first, second)):
-        if isinstance(found, Rejection):
+def verify(model: Model, first: Capture, second: Capture, fmr: float) -> Verification:
+    """Say whether two images have a finger in common. With slaps, the score is the best pair's, less the tries."""
+    loaded, threshold = load(model), round(decibels(fmr, "fmr"), 2)
+    sides = []
+    for given in (first, second):
+        if isinstance(found := _usable(loaded, [lone_capture(given)]), Rejection):
             return Verification(found.status, f"{found.source}: {found.reason}", None, False, threshold)
-        templates.append(found.template)
-    match = (score := loaded.scorer.score(*templates)) >= threshold
+        sides.append(found)
+    match = (score := _best_pair(loaded, sides[0], sides[1])[2].score) >= threshold
     return Verification(Status.MATCH if match else Status.NO_MATCH, None, score, match, threshold)
 
 
-def classify(model: Model, prints: Sequence[PrintInput] | Sources) -> list[Classification]:
+def classify(model: Model, captures: Sequence[Capture] | Sources) -> list[Classification]:
     """Give each print's pattern class and quality."""
-    results, prints = [], list(prints)
-    for given, found in zip(prints, load(model).extractor.extract_all(prints), strict=True):
-        if isinstance(found, Rejection):
-            results.append(Classification(given.subject, given.source, None, {}, None, found.status, found.reason))
-        else:
-            shares = {pattern: round(float(p), 5) for pattern, p in zip(PATTERNS, found.probabilities, strict=True)}
-            results.append(Classification(given.subject, given.source, found.pattern, shares, found.quality))
-    return results
+    captures = list(captures)
+    extracted = zip(captures, load(model).extractor.extract_all(captures), strict=True)
+    return [_classified(given, each) for given, found in extracted for each in found]
+
+
+def classify_one(model: Model, given: Capture) -> Classification:
+    """The same for an image of one finger. A slap is rejected."""
+    return _classified(given, load(model).extractor.extract(lone_capture(given)))
 
 
 def classify_all(model: Model, sources: Sources, runner: Runner) -> Iterator[Classification]:
@@ -50,34 +60,59 @@ def classify_all(model: Model, sources: Sources, runner: Runner) -> Iterator[Cla
         yield from runner.track(found, len(sources), "classifying")
 
 
-def inspect(model: Model, prints: Sequence[PrintInput]) -> Inspection | Rejection:
-    """Draw one print's mask, flow and minutiae, or two prints' paired minutiae."""
+def inspect(model: Model, captures: Sequence[Capture]) -> Inspection | Rejection:
+    """Draw one print's mask, flow and minutiae, a slap's boxes, or the paired minutiae of two images' likest prints."""
     from ridgeline.operations import drawing
 
-    loaded, seen = load(model), []
-    for given in map(lone_print, prints):
-        try:
-            seen.append(loaded.extractor.examine(given))
-        except BadPrintError as error:
-            return rejection(given, error)
-    if len(seen) == 1:
-        return drawing.draw_print(seen[0])
-    return drawing.draw_pair(seen[0], seen[1], loaded.scorer(*(each.features.template for each in seen)))
+    loaded, sides = load(model), []
+    for given in map(lone_capture, captures):
+        if isinstance(found := _usable(loaded, [given]), Rejection):
+            return found
+        sides.append(found)
+    if len(sides) > 1:
+        return drawing.draw_pair(*_best_pair(loaded, sides[0], sides[1]))
+    if sides[0][0].features.box:
+        return drawing.draw_slap(decode(given.read()).pixels, [each.features for each in sides[0]])
+    return drawing.draw_print(sides[0][0])
 
 
-def compare(gallery: OpenGallery, subject: str, print_id: str, rows: list[PrintInput]) -> Inspection:
+def compare(gallery: OpenGallery, subject: str, print_id: str, rows: list[Capture]) -> Inspection:
     """Draw an enrolled print beside the one of these that is most like it."""
     from ridgeline.operations import drawing
 
-    if len(prints := [each for row in rows for each in unpack(row)]) > MOST_PRINTS:
+    if len(captures := [each for row in rows for each in unpack(row)]) > MOST_PRINTS:
         raise RidgelineError(f"a probe may have {MOST_PRINTS} prints, and this has more")
     with gallery.view.latest() as snapshot:
-        loaded = load(snapshot.model)
-        own = loaded.extractor.examine(enrolled(snapshot, subject, print_id)[0].as_given())
-    examined = list(loaded.extractor.examine_all(prints, Stopwatch()))
-    usable = [each for each in examined if not isinstance(each, BadPrintError)]
-    if not usable:
-        raise next(each for each in examined if isinstance(each, BadPrintError))
-    compared = ((each, loaded.scorer(each.features.template, own.features.template)) for each in usable)
-    best, scored = max(compared, key=lambda each: each[1].score)
-    return drawing.draw_pair(best, own, scored)
+        loaded, [stored] = load(snapshot.model), enrolled(snapshot, subject, print_id)
+        template, own, given = stored.template(), _usable(loaded, [as_given([stored])]), _usable(loaded, captures)
+    if isinstance(own, Rejection):
+        raise error_of(own)
+    if isinstance(given, Rejection):
+        raise error_of(given)
+    shown = max(own, key=lambda each: loaded.scorer.score(each.features.template, template))
+    best, _, scored = _best_pair(loaded, given, [shown], charged=False)
+    return drawing.draw_pair(best, shown, scored)
+
+
+def _usable(loaded: "LoadedModel", captures: list[Capture]) -> "list[Examined] | Rejection":
+    """The captures' usable prints or, if there is none, the first rejection."""
+    found = list(chain(*loaded.extractor.examine_all(captures)))
+    return [each for each in found if not isinstance(each, Rejection)] or cast(Rejection, found[0])
+
+
+def _best_pair(
+    loaded: "LoadedModel", first: list["Examined"], second: list["Examined"], charged: bool = True
+) -> tuple["Examined", "Examined", "Scored"]:
+    """The most alike of two sets of prints. Unless their score is not to be `charged`, it pays for the other tries."""
+    pairs = [(a, b, loaded.scorer(a.features.template, b.features.template)) for a, b in product(first, second)]
+    a, b, scored = max(pairs, key=lambda pair: pair[2].score)
+    return a, b, scored._replace(score=round(max(scored.score - charged * 10 * math.log10(len(pairs)), 0), 2))
+
+
+def _classified(given: Capture, found: Features | Rejection) -> Classification:
+    if isinstance(found, Rejection):
+        return Classification(given.subject, found.source, None, {}, None, found.status, found.reason)
+    shares = {pattern: round(float(p), 5) for pattern, p in zip(PATTERNS, found.probabilities, strict=True)}
+    return Classification(
+        given.subject, given.source, found.pattern, shares, found.quality, finger=found.finger, box=found.box
+    )

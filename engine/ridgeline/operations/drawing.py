@@ -9,6 +9,7 @@ from ridgeline.model.extractor import Examined
 from ridgeline.model.scorer import Scored
 from ridgeline.prints.features import Features
 from ridgeline.prints.geometry import cell_centres, positions, stretch
+from ridgeline.prints.positions import NAMES
 from ridgeline_schemas.results import Inspection
 
 ZOOM = 2
@@ -30,6 +31,23 @@ def draw_print(seen: Examined) -> Inspection:
     _minutiae(right, features.template.anchors, MINUTIA)
     findings = {"pattern": features.pattern, "minutiae": len(features.template.anchors), "quality": features.quality}
     return Inspection(_png(np.hstack([left, right]), _describe(features)), findings | {"dpi": features.dpi})
+
+
+def draw_slap(pixels: np.ndarray, prints: list[Features]) -> Inspection:
+    """The capture with each print's box and name."""
+    picture, size = cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR), max(pixels.shape) / 1600
+    for each in prints:
+        assert each.box
+        colour, corner = PAIRED if each.finger else MINUTIA, (each.box.left, each.box.top + each.box.height)
+        cv2.rectangle(picture, each.box, colour, round(4 * size + 0.5))
+        cv2.rectangle(picture, corner, (corner[0] + round(250 * size), corner[1] - round(42 * size)), colour, -1)
+        at = corner[0] + round(8 * size), corner[1] - round(12 * size)
+        cv2.putText(picture, NAMES[each.finger], at, cv2.FONT_HERSHEY_SIMPLEX, 0.9 * size, (255,) * 3, 2, cv2.LINE_AA)
+    found = [
+        {"finger": each.finger, "box": each.box, "pattern": each.pattern, "quality": each.quality} for each in prints
+    ]
+    caption = "  |  ".join(f"{NAMES[each.finger]}: {each.pattern}, quality {each.quality}" for each in prints)
+    return Inspection(_png(picture, caption), {"prints": found})
 
 
 def draw_pair(first: Examined, second: Examined, scored: Scored) -> Inspection:

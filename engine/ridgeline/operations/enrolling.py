@@ -1,31 +1,32 @@
 """Enrolment, in two steps. Any process can `prepare` a segment without a lock; a commit then makes it count."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ridgeline.errors import UnreadableError
+from ridgeline.errors import BadPrintError
 from ridgeline.gallery import merging
 from ridgeline.gallery.commits import PreparedSegment, commit
-from ridgeline.gallery.draft import Draft, print_id
-from ridgeline.gallery.segment import subject_key
 from ridgeline.gallery.snapshot import GalleryView
 from ridgeline.gallery.sweep import sweep
-from ridgeline.inputs.prints import LONGEST_SUBJECT, PrintInput, parse_subject
+from ridgeline.inputs.captures import Capture, encounter_of, parse_subject
 from ridgeline.inputs.sources import Sources
 from ridgeline.logs.reading import Logs
 from ridgeline.logs.writing import Row
 from ridgeline.operations.galleries import OpenGallery, load
-from ridgeline.runtime.parallel import Pool, batches
-from ridgeline_schemas.results import IngestReport, Rejection
+from ridgeline.operations.preparing import prepare
+from ridgeline.runtime.parallel import Pool, slices
+from ridgeline_schemas.results import Inconsistency, IngestReport
 
 SEGMENT_ROWS = 1000
-LOOK_UP_ROWS = 50
+CHECKED_TOGETHER = 2000  # subjects
 _LATEST_REJECTIONS = """
 SELECT source, subject, status, reason, run FROM rejections
 QUALIFY row_number() OVER (PARTITION BY source, subject ORDER BY run DESC) = 1
@@ -34,32 +35,45 @@ ORDER BY run, regexp_replace(source, '(line|row|record) ([0-9]+).*', ''),
 """
 
 
-def enrol(gallery: OpenGallery, subject: str, rows: list[PrintInput]) -> IngestReport:
-    """Enrol one subject's prints, in one commit."""
+def enrol(gallery: OpenGallery, subject: str, rows: list[Capture]) -> IngestReport:
+    """Enrol one subject's captures, in one commit and as one encounter, and check them against all that are theirs."""
     runner, subject = gallery.runner, parse_subject(subject)
-    sources = Sources([[replace(row, subject=subject) for row in rows]])
     with gallery.folder.workspace() as workspace:
-        report = runner.commit(commit, gallery.view, runner.compute(prepare, gallery.view, workspace, sources))
+        prepared = runner.compute(_prepare_encounter, gallery.view, workspace, subject, rows)
+        report = runner.commit(commit, gallery.view, prepared)
     if not runner.merges_in_background:
         sweep(gallery.folder)
         merging.merge_if_due(gallery.view)
-    return replace(_logged(gallery, report), subjects=1)
+    found = runner.compute(check_subjects, gallery.view, np.fromiter(prepared.subject_keys, np.uint64))
+    return _logged(gallery, replace(report, subjects=1, inconsistencies=tuple(found)))
 
 
 def ingest(gallery: OpenGallery, sources: Sources, segment_rows: int | None = None) -> IngestReport:
-    """Enrol many subjects' prints. Workers read their own shares, so this process never holds an image."""
-    reports, named = [], [np.empty(0, np.uint64)]
-    with gallery.runner.pool(len(sources)) as pool, gallery.runner.progress(len(sources), "ingesting") as advance:
-        shares = sources.split(pool.share_size(len(sources), segment_rows or SEGMENT_ROWS))
-        for prepared, report in commit_shares(gallery.view, pool, prepare, shares):
-            reports.append(_logged(gallery, report))
-            named.append(np.fromiter(prepared.subject_keys, np.uint64))
-            advance(sum(report.counts().values()))
+    """Enrol many subjects' captures. Workers read their own shares, so this process never holds an image.
+
+    A subject's rows may lie anywhere in the sources, so they are checked against each other once all are enrolled.
+    """
+    reports, named, runner = [], [np.empty(0, np.uint64)], gallery.runner
+    with runner.pool(len(sources)) as pool:
+        with runner.progress(len(sources), "ingesting") as advance:
+            shares = sources.split(pool.share_size(len(sources), segment_rows or SEGMENT_ROWS))
+            for prepared, report in commit_shares(gallery.view, pool, prepare, shares):
+                reports.append(_logged(gallery, report))
+                named.append(np.fromiter(prepared.subject_keys, np.uint64))
+                advance(prepared.rows_read)
+        keys = np.unique(np.concatenate(named))
+        checked = pool.map(partial(check_subjects, gallery.view), slices(keys, CHECKED_TOGETHER))
+        found = sorted(
+            chain(*runner.track(checked, -(-len(keys) // CHECKED_TOGETHER), "checking")), key=attrgetter("subject")
+        )
+    gallery.log.append("inconsistencies", map(vars, found))
     return IngestReport(
         enrolled=sum(report.enrolled for report in reports),
         already_enrolled=sum(report.already_enrolled for report in reports),
         rejections=tuple(each for report in reports for each in report.rejections),
-        subjects=len(np.unique(np.concatenate(named))),
+        subjects=len(keys),
+        updated=sum(report.updated for report in reports),
+        inconsistencies=tuple(found),
     )
 
 
@@ -86,36 +100,31 @@ def commit_shares(
     merging.merge_if_due(view)
 
 
-def prepare(view: GalleryView, workspace: Path, sources: Sources) -> PreparedSegment:
-    """Extract the prints that the gallery lacks into a new segment."""
+def _prepare_encounter(view: GalleryView, workspace: Path, subject: str, rows: list[Capture]) -> PreparedSegment:
+    contents = []
+    for row in rows:
+        with suppress(BadPrintError):
+            contents.append(row.read())
+    encounter = encounter_of(contents)
+    rows = [replace(row, subject=subject, encounter=row.encounter or encounter) for row in rows]
+    return prepare(view, workspace, Sources([rows]))
+
+
+def check_subjects(view: GalleryView, keys: np.ndarray) -> list[Inconsistency]:
+    """Check the enrolled prints of the subjects with these keys against each other."""
+    found = []
     with view.latest() as snapshot:
-        model, digest = load(snapshot.model), snapshot.catalogue.model
-    draft, already, rejections, named = Draft(workspace, model.quantiser), 0, [], set[int]()
-    for batch in batches(sources, LOOK_UP_ROWS):
-        with view.latest() as snapshot:
-            ids = snapshot.stored_ids(given.subject for given in batch)
-            held = snapshot.prints_of(ids.values())
-            known_dpi = {each.print_id: each.dpi for each in chain(*held.values())}
-        named.update(map(subject_key, filter(None, ids.values())))
-        identities, new = [], []
-        for given in (replace(each, subject=ids[each.subject]) for each in batch):
-            if len(given.subject) > LONGEST_SUBJECT and not held[given.subject]:
-                given = replace(given, fault=UnreadableError(f"the subject has over {LONGEST_SUBJECT} characters"))
-            identity = b"" if given.fault else print_id(given.subject, given.finger, given.read())
-            if identity in known_dpi and given.dpi in (None, known_dpi[identity]):
-                already += 1
-            else:
-                identities.append(identity)
-                new.append(given)
-        for identity, given, found in zip(identities, new, model.extractor.extract_all(new), strict=True):
-            if isinstance(found, Rejection):
-                rejections.append(found)
-            else:
-                draft.add(identity, given.subject, found, given.read(), given.named_from)
-    return PreparedSegment(draft.finish(), digest, already, tuple(rejections), frozenset(named))
+        for subject, enrolled in snapshot.prints_by_key(keys).items():
+            placed = [each for each in enrolled if each.finger]
+            if len({each.finger for each in placed}) > 1 or any(each.finger != each.stated_finger for each in placed):
+                from ridgeline.search import consistency, router
+
+                found += consistency.check_person(load(snapshot.model), subject, router.as_probe(placed))
+    return found
 
 
 def _logged(gallery: OpenGallery, report: IngestReport) -> IngestReport:
     gallery.log.append("ingests", [report.counts()])
     gallery.log.append("rejections", map(vars, report.rejections))
+    gallery.log.append("inconsistencies", map(vars, report.inconsistencies))
     return report

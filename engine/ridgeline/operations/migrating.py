@@ -13,25 +13,27 @@ from pathlib import Path
 
 import numpy as np
 
-from ridgeline.errors import GalleryError, UnreadableError
+from ridgeline.errors import GalleryError, UnreadableError, UnusableError
 from ridgeline.gallery import backlog, merging
 from ridgeline.gallery.commits import PreparedSegment, commit, locked
 from ridgeline.gallery.draft import Draft
 from ridgeline.gallery.folder import GalleryFolder
-from ridgeline.gallery.records import StoredPrint
+from ridgeline.gallery.records import StoredPrint, as_given
 from ridgeline.gallery.snapshot import GalleryView, Snapshot
 from ridgeline.gallery.sweep import sweep
-from ridgeline.inputs.prints import PrintInput
+from ridgeline.inputs.captures import Capture, rejection
 from ridgeline.model.files import Model
 from ridgeline.operations import enrolling
 from ridgeline.operations.galleries import OpenGallery, load
+from ridgeline.operations.preparing import LOOK_UP_ROWS
+from ridgeline.prints.features import Features
 from ridgeline.runtime.files import flush
 from ridgeline.runtime.parallel import Pool, ReportProgress, batches, slices
 from ridgeline_schemas.catalogue import FORMAT
 from ridgeline_schemas.results import IngestReport, MigrationReport, Rejection, Status
 
 MIGRATION_LOCK = "migration.lock"
-LAST_FEW = 10  # prints that may be extracted while commits wait
+LAST_FEW = 10  # captures that may be extracted while commits wait
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ def _migrate(
             _remove_second(folder)
         folder.migration.create(model)
         second, lost, extracted = GalleryView(folder.migration), dict[int, Rejection](), 0
+        prepare, dropped = partial(_prepare, view, drop_unusable), list[Rejection]()
         advance(folder.migration.catalogue().prints)
 
         def missing() -> np.ndarray:
@@ -85,53 +88,66 @@ def _migrate(
         def count(report: IngestReport) -> None:
             nonlocal extracted
             lost.update({each.version: each for each in report.rejections if isinstance(each, _Lost)})
+            dropped.extend(each for each in report.rejections if not isinstance(each, _Lost))
             extracted += report.enrolled
             advance(report.enrolled + report.rejected)
 
         while True:
             shares = slices(lacking := missing(), pool.share_size(len(lacking), enrolling.SEGMENT_ROWS))
-            for _, report in enrolling.commit_shares(second, pool, partial(_prepare, view), shares):
+            for _, report in enrolling.commit_shares(second, pool, prepare, shares):
                 count(report)
             with folder.lock(merging.MERGE_LOCK), locked(view) as old:
                 if len(last := missing()) > LAST_FEW:
                     continue
                 with second.folder.workspace() as workspace:
-                    count(commit(second, _prepare(view, second, workspace, last)))
+                    count(commit(second, prepare(second, workspace, last)))
                 new = folder.migration.catalogue()
-                if new.prints + len(lost) != old.catalogue.prints:
-                    raise GalleryError(f"{new.prints + len(lost)} of {old.catalogue.prints} prints are accounted for")
+                if unaccounted := len(missing()):
+                    raise GalleryError(f"{unaccounted} captures are not accounted for")
                 if swapped := drop_unusable or not lost:
                     _swap(old, second)
                 break
         if swapped:
             _remove_second(folder)
-    rejections = tuple(Rejection(each.source, each.subject, each.status, each.reason) for each in lost.values())
+    rejections = tuple(
+        Rejection(each.source, each.subject, each.status, each.reason) for each in (*lost.values(), *dropped)
+    )
     return MigrationReport(swapped, model.spec.name, new.prints, extracted, rejections)
 
 
-def _prepare(view: GalleryView, second: GalleryView, workspace: Path, share: np.ndarray) -> PreparedSegment:
+def _prepare(
+    view: GalleryView, drop_unusable: bool, second: GalleryView, workspace: Path, share: np.ndarray
+) -> PreparedSegment:
     with second.latest() as new, view.latest() as old:
         model = load(new.model)
-        draft, lost = Draft(workspace, model.quantiser), []
-        for batch in batches(backlog.find(old, share), enrolling.LOOK_UP_ROWS):
-            prints = [_as_given(stored) for stored, _ in batch]
-            for (stored, version), given, found in zip(batch, prints, model.extractor.extract_all(prints), strict=True):
-                if not isinstance(found, Rejection):
-                    draft.add(
-                        stored.print_id, given.subject, found, given.read(), stored.named_from, stored.enrolled_at
-                    )
-                elif given.fault or found.status is Status.UNUSABLE:
-                    lost.append(_Lost(**vars(found), version=version))
-                else:  # It was decoded once and its bytes are sound, so the fault is this machine's.
-                    raise GalleryError(f"a sound image of {given.subject} cannot be decoded here: {found.reason}")
+        draft, lost = Draft(workspace, model.quantiser), list[Rejection]()
+        for batch in batches(backlog.find(old, share), LOOK_UP_ROWS):
+            captures = list(map(_as_given, batch))
+            for held, given, found in zip(batch, captures, model.extractor.extract_all(captures), strict=True):
+                prints, first = [each for each in found if isinstance(each, Features)], held[0]
+                loss = _loss(given, found, len(held)) if len(prints) < len(held) else None
+                if loss and not (prints and drop_unusable):
+                    lost.append(_Lost(**vars(loss), version=first.version))
+                else:
+                    draft.add(first.capture_id, given, prints, first.enrolled_at, first.version)
+                    lost += [loss] if loss else []
     return PreparedSegment(draft.finish(), new.catalogue.model, 0, tuple(lost))
 
 
-def _as_given(stored: StoredPrint) -> PrintInput:
+def _loss(given: Capture, found: list[Features | Rejection], before: int) -> Rejection:
+    """Why a capture gives fewer prints than before."""
+    refused = next((each for each in found if isinstance(each, Rejection)), None)
+    if refused and refused.status is Status.UNREADABLE and not given.fault:
+        # It was decoded once and its bytes are sound, so the fault is this machine's.
+        raise GalleryError(f"a sound image of {given.subject} cannot be decoded here: {refused.reason}")
+    return refused or rejection(given, UnusableError(f"only {len(found)} of its {before} fingers are found again"))
+
+
+def _as_given(prints: list[StoredPrint]) -> Capture:
     try:
-        return stored.as_given()
+        return as_given(prints)
     except GalleryError as error:
-        return PrintInput(stored.source, b"", stored.subject, fault=UnreadableError(str(error)))
+        return Capture(prints[0].source, b"", prints[0].subject, fault=UnreadableError(str(error)))
 
 
 def _swap(old: Snapshot, second: GalleryView) -> None:

@@ -1,28 +1,39 @@
 """Identification: whose fingers are these?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain
+from typing import Any
 
 from ridgeline.errors import UnreadableError
+from ridgeline.gallery.snapshot import Snapshot
+from ridgeline.inputs.captures import Capture, parse_subject
 from ridgeline.inputs.exchange import unpack
-from ridgeline.inputs.prints import parse_subject, rejection
+from ridgeline.inputs.images import Piece
 from ridgeline.inputs.probes import MOST_PRINTS, Probe, Probes
 from ridgeline.inputs.sources import Sources
 from ridgeline.logs.writing import search_row
+from ridgeline.model.files import Model
 from ridgeline.operations.galleries import OpenGallery, load
 from ridgeline.operations.subjects import enrolled
-from ridgeline.runtime.parallel import batches
+from ridgeline.prints.features import Features
+from ridgeline.prints.positions import SLAPS
+from ridgeline.runtime.parallel import batches, slices
 from ridgeline.runtime.timing import Stopwatch
 from ridgeline_schemas.requests import SearchOptions
-from ridgeline_schemas.results import Identification
+from ridgeline_schemas.results import Identification, Rejection, Status
 
 PROBES_A_SHARE = 8
+_TOO_MANY = f"a probe may have {MOST_PRINTS} prints, and this has more"
 
 
 def identify(gallery: OpenGallery, probe: Probe, options: SearchOptions) -> Identification:
-    """Search with one person's prints."""
-    return _logged(gallery, gallery.runner.compute(search, gallery, options, [probe])[0])
+    """Search with one person's prints. If the runner has several free workers, they share the extraction."""
+    runner, found = gallery.runner, None
+    if runner.free_workers() > 1 and _is_several(captures := _captures(probe)):
+        found = _identify_together(gallery, probe.name, captures, options)
+    return _logged(gallery, found or runner.compute(search, gallery, options, [probe])[0])
 
 
 def identify_all(gallery: OpenGallery, sources: Sources, options: SearchOptions) -> Iterator[Identification]:
@@ -40,23 +51,66 @@ def identify_subject(gallery: OpenGallery, subject: str, options: SearchOptions)
 
 def search(gallery: OpenGallery, options: SearchOptions, probes: list[Probe]) -> list[Identification]:
     """Extract and search each probe, in this process and without logging."""
-    from ridgeline.search import router
-
     results = []
     for probe in probes:
         stopwatch = Stopwatch()
         with gallery.view.latest() as snapshot:
             with stopwatch.stage("decode"):
-                prints = [each for row in probe.rows[: MOST_PRINTS + 1] for each in unpack(row)]
-            extracted = (
-                list(load(snapshot.model).extractor.extract_all(prints, stopwatch))
-                if len(prints) <= MOST_PRINTS
-                else [
-                    rejection(prints[0], UnreadableError(f"a probe may have {MOST_PRINTS} prints, and this has more"))
-                ]
-            )
-            results.append(router.identify(snapshot, probe.name, extracted, options, stopwatch, gallery.scanner))
+                captures = _captures(probe)
+            extracted = list(chain(*load(snapshot.model).extractor.extract_all(captures, stopwatch)))
+            results.append(_search_in(snapshot, gallery, probe.name, extracted, options, stopwatch))
     return results
+
+
+def _captures(probe: Probe) -> list[Capture]:
+    captures = [each for row in probe.rows[: MOST_PRINTS + 1] for each in unpack(row)]
+    return captures if len(captures) <= MOST_PRINTS else [replace(captures[0], fault=UnreadableError(_TOO_MANY))]
+
+
+def _is_several(captures: list[Capture]) -> bool:
+    return len(captures) > 1 or any(each.finger in SLAPS for each in captures)
+
+
+def _identify_together(
+    gallery: OpenGallery, name: str, captures: list[Capture], options: SearchOptions
+) -> Identification | None:
+    """Have the workers split the captures and extract the fingers, and one search. None if the model has changed."""
+    runner, stopwatch = gallery.runner, Stopwatch()
+    with gallery.view.latest() as snapshot:
+        with stopwatch.stage("decode"):
+            pieces = list(chain(*runner.compute_each(partial(_split, snapshot.model), captures)))
+        with stopwatch.stage("extract"):
+            shares = slices(pieces, -(-len(pieces) // max(runner.free_workers(), 1)))
+            extracted = list(chain(*runner.compute_each(partial(_extract, snapshot.model), shares)))
+    return runner.compute(_search_extracted, gallery, snapshot.catalogue.model, name, extracted, options, stopwatch)
+
+
+def _split(model: Model, given: Capture) -> list[Piece | Rejection]:
+    return next(load(model).extractor.split_some([given], Stopwatch()))[0]
+
+
+def _extract(model: Model, pieces: list[Piece | Rejection]) -> list[Features | Rejection]:
+    return load(model).extractor.extract_pieces(pieces)
+
+
+def _search_extracted(gallery: OpenGallery, digest: str, *search: Any) -> Identification | None:
+    with gallery.view.latest() as snapshot:
+        return _search_in(snapshot, gallery, *search) if snapshot.catalogue.model == digest else None
+
+
+def _search_in(
+    snapshot: Snapshot,
+    gallery: OpenGallery,
+    name: str,
+    extracted: list[Features | Rejection],
+    options: SearchOptions,
+    stopwatch: Stopwatch,
+) -> Identification:
+    from ridgeline.search import router
+
+    if len(extracted) > MOST_PRINTS:
+        extracted = [Rejection(extracted[0].source, name, Status.UNREADABLE, _TOO_MANY)]
+    return router.identify(snapshot, name, extracted, options, stopwatch, gallery.scanner)
 
 
 def _search_enrolled(gallery: OpenGallery, subject: str, options: SearchOptions) -> Identification:

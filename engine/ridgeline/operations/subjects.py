@@ -6,9 +6,9 @@ import numpy as np
 
 from ridgeline.errors import NotEnrolledError
 from ridgeline.gallery import commits
-from ridgeline.gallery.records import StoredPrint
+from ridgeline.gallery.records import StoredPrint, by_capture
 from ridgeline.gallery.snapshot import Snapshot
-from ridgeline.inputs.prints import parse_subject
+from ridgeline.inputs.captures import parse_subject
 from ridgeline.operations.galleries import OpenGallery
 from ridgeline_schemas.patterns import PATTERNS
 from ridgeline_schemas.results import Deletion, EnrolledPrint, Subject
@@ -21,9 +21,11 @@ def describe(gallery: OpenGallery, subject: str) -> Subject:
 
 
 def images(gallery: OpenGallery, subject: str, print_id: str | None = None) -> list[bytes]:
-    """A subject's images as they were received, or only that of one print."""
+    """The capture of each of a subject's prints, as it was received, or only that of one print."""
     with gallery.view.latest() as snapshot:
-        return [stored.image() or b"" for stored in enrolled(snapshot, subject, print_id)]
+        prints = enrolled(snapshot, subject, print_id)
+        captures = {identity: own[0].image() or b"" for identity, own in by_capture(prints).items()}
+        return [captures[each.capture_id] for each in prints]
 
 
 def delete(gallery: OpenGallery, subjects: Iterable[str]) -> list[Deletion]:
@@ -42,6 +44,17 @@ def enrolled(snapshot: Snapshot, subject: str, print_id: str | None = None) -> l
 
 
 def _described(stored: StoredPrint) -> EnrolledPrint:
-    pattern = PATTERNS[np.argmax(stored.probabilities)]
-    found = pattern, stored.quality, stored.dpi, stored.dpi_from
-    return EnrolledPrint(stored.print_id.hex(), stored.finger, stored.source, *found, stored.enrolled_at)
+    return EnrolledPrint(
+        print_id=stored.print_id.hex(),
+        finger=stored.finger,
+        source=stored.source,
+        pattern=PATTERNS[np.argmax(stored.probabilities)],
+        quality=stored.quality,
+        dpi=stored.dpi,
+        dpi_from=stored.dpi_from,
+        enrolled_at=stored.enrolled_at,
+        box=stored.box,
+        capture_id=stored.capture_id.hex(),
+        encounter=stored.encounter,
+        attributes=stored.attributes,
+    )

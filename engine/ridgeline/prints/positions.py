@@ -1,28 +1,47 @@
 """Finger positions, by ANSI/NIST-ITL's numbers and by name."""
 
 import re
+from typing import Any, TypeVar
 
 from ridgeline.errors import RidgelineError
 from ridgeline.prints.values import number, text
 
-SINGLE_FINGERS: dict[float, int] = {each: each for each in range(11)} | {11: 1, 12: 6, 16: 0, 17: 0}
-"""11 and 12 are the thumbs, pressed flat; 16 and 17 are extra digits."""
+Fingers = TypeVar("Fingers", bound=Any)
+
+RIGHT_SLAP, LEFT_SLAP, BOTH_THUMBS = SLAPS = (13, 14, 15)
+POSITIONS: dict[float, int] = {each: each for each in (*range(11), *SLAPS)} | {11: 1, 12: 6, 16: 0, 17: 0}
+"""The positions that can be used, and what each is taken as. 11 and 12 are flat thumbs; 16 and 17, extra digits."""
+
+_IN_ORDER = ("thumb", "index", "middle", "ring", "little")
+NAMES = dict(enumerate((f"{hand} {digit}" for hand in ("right", "left") for digit in _IN_ORDER), 1)) | {
+    0: "unknown finger",
+    RIGHT_SLAP: "right slap",
+    LEFT_SLAP: "left slap",
+    BOTH_THUMBS: "both thumbs",
+}
 
 _OTHERS: dict[float, str] = {
-    13: "a slap of the right four fingers",
-    14: "a slap of the left four fingers",
-    15: "a slap of both thumbs",
     19: "a whole finger or a fingertip",
     **dict.fromkeys(range(20, 39), "a palm print"),
-    **dict.fromkeys(range(40, 55), "a slap of several fingers"),
+    **dict.fromkeys(range(40, 55), "another set of fingers than a hand's four or both thumbs"),
 }
 _DIGITS = {"thumb": 1, "index": 2, "fore": 2, "pointer": 2, "middle": 3, "ring": 4, "little": 5, "pinky": 5, "small": 5}
 _HANDS = {"right": 0, "r": 0, "left": 5, "l": 5}
-_NAMED = {"": 0, "unknown": 0} | {
-    name: offset + position
-    for hand, offset in _HANDS.items()
-    for digit, position in _DIGITS.items()
-    for name in (hand + digit, digit + hand)
+_NAMED = {
+    **{"": 0, "unknown": 0},
+    **dict.fromkeys(("thumbs", "boththumbs", "twothumbs", "thumbslap", "thumbsslap", "slapthumbs"), BOTH_THUMBS),
+    **{
+        name: offset + position
+        for hand, offset in _HANDS.items()
+        for digit, position in _DIGITS.items()
+        for name in (hand + digit, digit + hand)
+    },
+    **{
+        name: LEFT_SLAP if offset else RIGHT_SLAP
+        for hand, offset in _HANDS.items()
+        for word in ("slap", "four", "fours")  # "four fingers" loses its "finger"
+        for name in (hand + word, word + hand)
+    },
 }
 
 
@@ -31,12 +50,17 @@ def describe(position: int) -> str:
 
 
 def parse_finger(value: object) -> int:
-    """A finger's position, from a number from 1 to 10 or a name such as "Right Index"; 0 for unknown."""
-    finger = SINGLE_FINGERS.get(number(value), _NAMED.get(_plain(value)))
+    """A position, from a number from 1 to 15 or a name such as "Right Index" or "left slap"; 0 for unknown."""
+    finger = POSITIONS.get(number(value), _NAMED.get(_plain(value)))
     if finger is None:
         means = f" means {_OTHERS[number(value)]}, and" if number(value) in _OTHERS else ""
-        raise RidgelineError(f"finger {value!r}{means} is not 0 to 10 or a name such as 'right index'")
+        raise RidgelineError(f"finger {value!r}{means} is not 0 to 15 or a name such as 'right index' or 'left slap'")
     return finger
+
+
+def other_hand(finger: Fingers) -> Fingers:
+    """The same finger of the other hand, for a position or an array of them; 0 for unknown."""
+    return (finger > 0) * ((finger + 4) % 10 + 1)
 
 
 def names_a_finger(name: str) -> bool:

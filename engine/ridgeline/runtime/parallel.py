@@ -40,6 +40,14 @@ class Runner:
         """Do one piece of work that keeps a processor busy."""
         return work(*given, **named)
 
+    def compute_each(self, work: Callable[[Any], Item], shares: Iterable[Any]) -> list[Item]:
+        """Do several such pieces, at once if there are workers for that."""
+        return [self.compute(work, share) for share in shares]
+
+    def free_workers(self) -> int:
+        """How many pieces could begin now."""
+        return 1
+
     def commit(self, work: Callable[Arguments, Item], *given: Arguments.args, **named: Arguments.kwargs) -> Item:
         """Do one piece of work that may wait for the commit lock."""
         return work(*given, **named)

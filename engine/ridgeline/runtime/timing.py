@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -12,6 +12,13 @@ Item = TypeVar("Item")
 class Stopwatch:
     def __init__(self) -> None:
         self._seconds: dict[str, float] = defaultdict(float)
+
+    @classmethod
+    def total(cls, parts: Iterable["Stopwatch"]) -> "Stopwatch":
+        whole = cls()
+        for name, seconds in (item for part in parts for item in part._seconds.items()):
+            whole._seconds[name] += seconds
+        return whole
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:

@@ -4,16 +4,17 @@ A fused score leaves out the fingers that do not match, so one shared image, suc
 reach any threshold. These counts show when the other fingers say that it is someone else.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+
+from ridgeline.prints.positions import other_hand
 
 FINGERS = 10
 AGREES = 35  # The best of a stranger's ten fingers reaches this score once in 300 times.
 PLAINLY_DISAGREES = 25  # Clear impressions of one finger hardly ever score less.
 CLEAR = 25  # quality
-SAME_FINGER = 45  # Prints on one side that score this against each other count as one finger.
 
 
 class Agreement(NamedTuple):
@@ -50,8 +51,8 @@ def count_fingers(scores: np.ndarray, probe: Side, subject: Side) -> Agreement:
     own, others = probe.positions[lone_probes], subject.positions[lone_enrolled]
     rows, columns = agreeing.nonzero()
     known = probe.positions[rows] * subject.positions[columns] > 0
-    if known.any() and (_other_hand(probe.positions[rows]) == subject.positions[columns])[known].all():
-        own = _other_hand(own)
+    if known.any() and (other_hand(probe.positions[rows]) == subject.positions[columns])[known].all():
+        own = other_hand(own)
     fingers = probe.fingers(lone_probes)
     by_position = len(set(fingers[(own > 0) & np.isin(own, others)]))
     if own.all() and others.all():
@@ -62,22 +63,8 @@ def count_fingers(scores: np.ndarray, probe: Side, subject: Side) -> Agreement:
     return Agreement(agree, max(by_position, by_number))
 
 
-def tell_fingers_apart(positions: Sequence[int], score: Callable[[int, int], float]) -> np.ndarray:
-    """A number for each print, shared by impressions of one finger: those at one position, or that match each other."""
-    numbers = np.arange(len(positions))
-    for i, position in enumerate(positions):
-        for j in range(i):
-            if numbers[i] != numbers[j] and (0 != position == positions[j] or score(i, j) >= SAME_FINGER):
-                numbers[numbers == numbers[i]] = numbers[j]
-    return numbers
-
-
 def _unmatched(scores: np.ndarray, side: Side) -> np.ndarray:
     """The clear prints that plainly match nothing on the other side, and of whose position no other print does."""
     plainly = (scores < PLAINLY_DISAGREES).all(1)
     excused = np.isin(side.positions, side.positions[~plainly & (side.positions > 0)])
     return np.flatnonzero(plainly & ~excused & (side.qualities >= CLEAR))
-
-
-def _other_hand(positions: np.ndarray) -> np.ndarray:
-    return np.where(positions > 0, (positions + FINGERS // 2 - 1) % FINGERS + 1, 0)

@@ -16,6 +16,9 @@ SHORTLISTS = ((1000, 24), (1_000_000, 12), (10**9, 120))
 LEVELS = {Effort.FAST: 0.3, Effort.NORMAL: 1, Effort.THOROUGH: 5}  # times the lists, the codes and the shortlist
 # Nearly every mate that the index loses is a fragment's. So a probe with fewer anchors than this gets more effort.
 FRAGMENT, MOST_FOR_A_FRAGMENT = 40, 4
+# A person's best finger gets a whole search. The others share the codes of so many more, the next best getting larger
+# parts, and none less than it would among ten fingers.
+OTHER_FINGERS, NEXT_BEST = ((10_000, 4.4), (1_000_000, 2.2)), (2.5, 1.5)
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Plan:
     radius: float
     codes: float | None  # A small gallery needs no such limit.
     shortlist: int
+    share: float  # of those codes that this finger may scan
 
 
 def require_level(effort: Effort | str) -> None:
@@ -31,15 +35,23 @@ def require_level(effort: Effort | str) -> None:
         raise RidgelineError(f"effort must be one of {', '.join(Effort)}, not {effort!r}")
 
 
-def plan(effort: Effort | str, prints: int, anchors: int) -> Plan:
-    """How much to scan and re-rank, in a gallery of so many prints, for a probe print with so many anchors."""
-    times = LEVELS[Effort(effort)] * min(max(FRAGMENT / anchors, 1) ** 2, MOST_FOR_A_FRAGMENT)
+def plan(effort: Effort | str, prints: int, anchors: int, rank: int = 0, fingers: int = 1) -> Plan:
+    """How much to scan and re-rank among so many prints, for the probe's print of this rank, with so many anchors."""
+    share = _share(prints, rank, fingers) if rank else 1
+    times = LEVELS[Effort(effort)] * (min(max(FRAGMENT / anchors, 1) ** 2, MOST_FOR_A_FRAGMENT) if share == 1 else 1)
     return Plan(
         lists=max(round(times * _at_size(LISTS, prints)), 4),
         radius=_at_size(RADII, prints),
         codes=times * _at_size(CODES, prints) if prints > CODES[0][0] else None,
-        shortlist=round(times * _at_size(SHORTLISTS, prints)),
+        # A mate that is found at all nearly always has the most votes, so the shortlist can shrink faster.
+        shortlist=max(round(times * _at_size(SHORTLISTS, prints) * share**1.5), 1),
+        share=share,
     )
+
+
+def _share(prints: int, rank: int, fingers: int) -> float:
+    parts = [*NEXT_BEST, *[1] * 7][: fingers - 1]
+    return min(_at_size(OTHER_FINGERS, prints) * parts[min(rank, len(parts)) - 1] / sum(parts), 1)
 
 
 @lru_cache(64)

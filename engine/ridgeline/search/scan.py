@@ -9,9 +9,13 @@ import numpy as np
 
 from ridgeline.gallery.segment import Segment
 from ridgeline.gallery.snapshot import Snapshot
+from ridgeline.index.class_index import ClassIndex
 from ridgeline.index.entries import entry_field, shift_rows
+from ridgeline.index.filing import DIGITS, digit_of
 from ridgeline.runtime.kernels import kernel
 from ridgeline_schemas.patterns import PATTERNS, Pattern
+
+EXTRACTED_UP_TO = 20_000  # If no more prints than this are searched, their entries are copied to an index of their own.
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,8 @@ class Query:
     radius: int
     subjects: int  # how many of the nearest subjects each code keeps the hits of
     finger: int  # of the probe; 0 if unknown
+    any_digit: np.ndarray | bool = True  # which scans cover every digit, and not only the probe's and the unknown
+    among: np.ndarray | None = None  # a bit for each of the snapshot's rows, if only some are searched
 
 
 class ScanResult(NamedTuple):
@@ -37,7 +43,7 @@ class Scanner:
     """Scans a gallery's indexes in this process. A cluster has a subclass that asks its nodes."""
 
     def list_sizes(self, snapshot: Snapshot) -> np.ndarray:
-        """The entries in each list, over all segments and classes."""
+        """The entries in each part of each list, over all segments and classes."""
         return snapshot.list_sizes
 
     def scan(self, snapshot: Snapshot, query: Query) -> ScanResult:
@@ -46,22 +52,38 @@ class Scanner:
 
 def scan(segments: Iterable[tuple[Segment, int]], query: Query) -> ScanResult:
     """Scan segments, each given with the number of its first row. Only hits that a shortlist could use are returned."""
-    scans = query.bits[query.codes], query.codes, query.lists
+    digits = np.zeros((len(query.lists), DIGITS), bool)
+    digits[query.any_digit] = digits[:, 0] = digits[:, digit_of(query.finger)] = True
+    scans = query.codes, query.bits[query.codes], query.lists, digits
     fewer_scans, scanned = tuple(each[query.everywhere] for each in scans), 0
     parts: list[tuple[np.ndarray, ...]] = [(np.empty(0, np.int64),) * 4]
+    among = None if query.among is None else np.unpackbits(query.among).view(bool)
     for segment, first_row in segments:
-        for pattern in itertools.compress(PATTERNS, segment.class_counts):
-            bits, codes, lists = scans if pattern in query.likely else fewer_scans
-            counts, distances, ids, count = segment.index(pattern).within(bits, lists, query.radius)
-            rows = entry_field(ids, "row")
-            tags = segment.subject_keys.take(rows).astype(np.uint32)
-            part = codes.repeat(counts), distances, shift_rows(ids, first_row), tags
-            parts.append(tuple(each[segment.live[rows]] for each in part) if segment.entry.deletions else part)
+        wanted = segment.live if among is None else among[first_row : first_row + segment.entry.rows]
+        for index, likely in _indexes(segment, query, among, wanted):
+            codes, bits, lists, digits = scans if likely else fewer_scans
+            counts, distances, ids, count = index.within(bits, lists, digits, query.radius)
+            codes, rows = codes.repeat(counts), entry_field(ids, "row")
+            if segment.entry.deletions or among is not None:
+                kept = wanted[rows]
+                codes, distances, ids, rows = (each[kept] for each in (codes, distances, ids, rows))
+            parts.append(
+                (codes, distances, shift_rows(ids, first_row), segment.subject_keys.take(rows).astype(np.uint32))
+            )
             scanned += count
     hits = np.empty((4, sum(len(part[0]) for part in parts)), np.int64)
     for row, pieces in zip(hits, zip(*parts, strict=True), strict=True):
         np.concatenate(pieces, out=row, casting="unsafe")
     return ScanResult(nearest(hits, query), scanned)
+
+
+def _indexes(
+    segment: Segment, query: Query, among: np.ndarray | None, wanted: np.ndarray
+) -> list[tuple[ClassIndex, bool]]:
+    """The indexes that hold a segment's wanted rows, each with whether it is of a likely class."""
+    if among is not None and np.count_nonzero(among) <= EXTRACTED_UP_TO:
+        return [(segment.extract_of_index(rows), True)] if len(rows := np.flatnonzero(wanted)) else []
+    return [(segment.index(each), each in query.likely) for each in itertools.compress(PATTERNS, segment.class_counts)]
 
 
 def nearest(hits: np.ndarray, query: Query) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The exact re-rank: scores of pairs of prints, and from them each subject's."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -9,9 +9,9 @@ from ridgeline.gallery.records import StoredPrint, templates_of
 from ridgeline.gallery.snapshot import Snapshot
 from ridgeline.model.loaded import load_model
 from ridgeline.prints.features import Features
-from ridgeline.prints.template import Template
 from ridgeline.search import fusion
-from ridgeline.search.agreement import Agreement, Side, count_fingers, tell_fingers_apart
+from ridgeline.search.agreement import Agreement, Side, count_fingers
+from ridgeline.search.repeats import find_repeats, tell_fingers_apart
 from ridgeline_schemas.results import Candidate, PairScore
 
 Key = tuple[int, StoredPrint]  # a probe print's number, and an enrolled print
@@ -21,17 +21,22 @@ class Scores:
     """The scores of one probe. No pair is scored twice, however often it is asked for."""
 
     def __init__(self, snapshot: Snapshot, prints: Sequence[Features], threshold: float) -> None:
-        self._snapshot, self._prints, self._threshold = snapshot, prints, threshold
-        self._score = load_model(snapshot.model).scorer.score
+        self._snapshot, self.prints, self._threshold = snapshot, prints, threshold
+        self._loaded = load_model(snapshot.model)
         self._scores: dict[str, dict[Key, float]] = defaultdict(dict)
         self._fused: dict[str, tuple[float, list[Key]]] = {}
         positions = [each.finger for each in prints]
-        self._fingers = self._tell_apart(positions, [each.template for each in prints])
-        self._probe = Side(np.array(positions), np.array([each.quality for each in prints]), self._fingers.take)
+        self.repeats = find_repeats(self._loaded, [each.template for each in prints], positions)
+        self.fingers = tell_fingers_apart(positions, self.repeats)
+        self._probe = Side(np.array(positions), np.array([each.quality for each in prints]), self.fingers.take)
         self.enrolled: dict[str, list[StoredPrint]] = {}  # every print of each subject ranked so far
 
     def __len__(self) -> int:
         return sum(map(len, self._scores.values()))
+
+    def of(self, subject: str) -> Mapping[Key, float]:
+        """The pairs with this subject's prints that have been scored."""
+        return self._scores[subject]
 
     def add(self, pairs: Iterable[Key]) -> None:
         new: dict[StoredPrint, set[int]] = defaultdict(set)
@@ -42,11 +47,11 @@ class Scores:
             subject = stored.subject
             self._fused.pop(subject, None)
             for probe in probes:
-                self._scores[subject][probe, stored] = self._score(self._prints[probe].template, template)
+                self._scores[subject][probe, stored] = self._loaded.scorer.score(self.prints[probe].template, template)
 
     def add_all(self, enrolled: Iterable[StoredPrint]) -> None:
         """Score every probe print against each of these."""
-        self.add((probe, stored) for stored in enrolled for probe in range(len(self._prints)))
+        self.add((probe, stored) for stored in enrolled for probe in range(len(self.prints)))
 
     def ranking(self) -> list[str]:
         """Subjects, best first."""
@@ -67,11 +72,12 @@ class Scores:
         (score, used), agreement = self._fused[subject], self._agreement(subject)
         pairs = tuple(
             PairScore(
-                self._prints[probe].source,
+                self.prints[probe].source,
                 stored.source,
                 stored.finger,
                 self._scores[subject][probe, stored],
                 stored.print_id.hex(),
+                self.prints[probe].finger,
             )
             for probe, stored in used
         )
@@ -82,21 +88,23 @@ class Scores:
         keys = sorted(scores, key=lambda key: (key[0], key[1].tie_breaker))
         positions = {stored: stored.finger for stored in self.enrolled[subject]}
         pairs = [
-            fusion.Pair(scores[probe, stored], self._fingers[probe], positions[stored], stored)
-            for probe, stored in keys
+            fusion.Pair(scores[probe, stored], self.fingers[probe], positions[stored], stored) for probe, stored in keys
         ]
-        score, used = fusion.fuse(pairs, len(self._prints), list(positions.values()))
+        score, used = fusion.fuse(pairs, len(self.prints), list(positions.values()))
         return score, [keys[i] for i in used]
 
     def _agreement(self, subject: str) -> Agreement:
         enrolled, scores = self.enrolled[subject], self._scores[subject]
-        table = [[scores.get((probe, stored), np.nan) for stored in enrolled] for probe in range(len(self._prints))]
+        table, columns = (
+            np.full((len(self.prints), len(enrolled)), np.nan),
+            {each: n for n, each in enumerate(enrolled)},
+        )
+        for (probe, stored), score in scores.items():
+            table[probe, columns[stored]] = score
         positions, qualities = np.array([(each.finger, each.quality) for each in enrolled]).T
 
         def fingers(chosen: np.ndarray) -> np.ndarray:
-            return self._tell_apart(positions[chosen].tolist(), list(templates_of([enrolled[i] for i in chosen])))
+            own, templates = positions[chosen].tolist(), list(templates_of([enrolled[i] for i in chosen]))
+            return tell_fingers_apart(own, find_repeats(self._loaded, templates, own))
 
-        return count_fingers(np.array(table), self._probe, Side(positions, qualities, fingers))
-
-    def _tell_apart(self, positions: list[int], templates: list[Template]) -> np.ndarray:
-        return tell_fingers_apart(positions, lambda i, j: self._score(templates[i], templates[j]))
+        return count_fingers(table, self._probe, Side(positions, qualities, fingers))

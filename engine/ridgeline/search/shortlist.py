@@ -13,35 +13,28 @@ import numpy as np
 from ridgeline.gallery.records import StoredPrint
 from ridgeline.gallery.snapshot import Snapshot
 from ridgeline.index.entries import entry_field, entry_poses
-from ridgeline.index.filing import UNLIKELY_SHARE, likely_classes
-from ridgeline.model.loaded import load_model
 from ridgeline.prints.features import Features
 from ridgeline.runtime.kernels import kernel
-from ridgeline.search import effort
+from ridgeline.search.effort import Plan
 from ridgeline.search.scan import Query, Scanner, may_be_at, nearest
-from ridgeline_schemas.patterns import PATTERNS
-from ridgeline_schemas.requests import SearchOptions
 
-SUBJECTS_A_CODE = 100  # whose hits may vote, or twice `top` if that is more
 SIZE_DISCOUNT = 0.8  # Votes are divided by this power of a print's minutiae, since a large one gathers more by chance.
 PRINTS_A_SUBJECT = 4  # so that one subject's many impressions do not use up the re-rank's time
 AT_OWN_POSITION = 2  # These leading subjects at the probe's position are shortlisted, however others outvote them.
-# A scan's cost, in bits, is its list's distance from the code, less this share of the nearest list's, so that codes
-# far from every list still get some scans; and these many more for each e-fold of the list's length.
-NEAREST_LIST_CREDIT, LONG_LIST_BITS = 0.75, 3.0
 # Two hits agree if their rotations' difference has this cosine (28 degrees), and their minutiae lie alike to within
 # these pixels and this share of the distance between them, which allows for the skin's stretch.
 SAME_TURN, SLACK, STRETCH = 0.88, 9, 0.2
 
 
 class Votes:
-    """What one probe print finds in the index, in every class and at every position."""
+    """What one probe print finds in the index."""
 
-    def __init__(self, snapshot: Snapshot, scanner: Scanner, probe: Features, options: SearchOptions) -> None:
-        self._snapshot, self._finger = snapshot, probe.finger
-        plan = effort.plan(options.effort, snapshot.catalogue.prints, len(probe.template.anchors))
-        self._length = max(plan.shortlist, options.top + 1)  # The one more shows whether `top` cuts off a match.
-        query = _query(snapshot, scanner, probe, plan, options)
+    def __init__(
+        self, snapshot: Snapshot, scanner: Scanner, probe: Features, query: Query, plan: Plan, top: int
+    ) -> None:
+        self._snapshot, self._finger = snapshot, probe.finger if plan.share == 1 else 0
+        # The one more than `top` shows whether it cuts off a match.
+        self._length = max(plan.shortlist, top + 1) if plan.share == 1 else plan.shortlist
         hits, self.scanned = scanner.scan(snapshot, query)
         hits = nearest(hits, query)
         code, distance, ids = hits[:3].take(np.argsort(hits[2]), 1)
@@ -83,45 +76,9 @@ class Votes:
         return chosen
 
 
-def _query(snapshot: Snapshot, scanner: Scanner, probe: Features, plan: effort.Plan, options: SearchOptions) -> Query:
-    """Which lists each code scans. The classes that the classifier finds unlikely get only the best of these scans."""
-    quantiser = load_model(snapshot.model).quantiser
-    bits = quantiser.bits(probe.template)
-    lists, distances = quantiser.nearest(bits, plan.lists)
-    if plan.codes:
-        budget = plan.codes * len(probe.template.scales)
-        scans, everywhere = _affordable(distances, scanner.list_sizes(snapshot)[lists], budget)
-    else:
-        scans = np.arange(lists.size)
-        everywhere = scans % lists.shape[1] < UNLIKELY_SHARE * lists.shape[1]
-    order = np.argsort(lists.ravel()[scans], kind="stable")  # A list that two codes scan is read once.
-    return Query(
-        bits=bits,
-        codes=scans[order] // lists.shape[1],
-        lists=lists.ravel()[scans[order]],
-        everywhere=everywhere[order],
-        likely=frozenset(PATTERNS) if options.all_classes else likely_classes(probe.probabilities),
-        # A lone anchor has nothing to agree with, so only distance can choose among its hits.
-        radius=round(8 * bits.shape[1] * plan.radius) if len(probe.template.anchors) > 1 else 8 * bits.shape[1] + 1,
-        subjects=max(SUBJECTS_A_CODE, 2 * options.top),
-        finger=probe.finger,
-    )
-
-
 def _in_ties(merits: np.ndarray) -> Iterable[list[int]]:
     """Indexes, best first, with equals together."""
     return (list(tied) for _, tied in groupby(np.argsort(-merits), merits.__getitem__))
-
-
-def _affordable(distances: np.ndarray, sizes: np.ndarray, budget: float) -> tuple[np.ndarray, np.ndarray]:
-    """The likeliest scans that fit the budget, and which of them fit the unlikely classes' share of it.
-
-    The budget counts codes, because lists differ tenfold in length.
-    """
-    cost = distances - NEAREST_LIST_CREDIT * distances[:, :1] + LONG_LIST_BITS * np.log(sizes + 1.0)
-    order = np.argsort(cost, None, kind="stable")
-    count, everywhere = np.maximum(np.cumsum(sizes.ravel()[order]).searchsorted((budget, UNLIKELY_SHARE * budget)), 1)
-    return order[:count], np.arange(count) < everywhere
 
 
 @kernel

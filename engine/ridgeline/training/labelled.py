@@ -7,8 +7,8 @@ import numpy as np
 
 from ridgeline.errors import BadPrintError
 from ridgeline.extraction.resolution import claimed_resolution, to_500_dpi
+from ridgeline.inputs.captures import Capture, rejection
 from ridgeline.inputs.images import decode
-from ridgeline.inputs.prints import PrintInput, rejection
 from ridgeline_schemas.patterns import Pattern
 from ridgeline_schemas.results import Rejection
 
@@ -21,7 +21,7 @@ class LabelledPrint:
     pattern: Pattern | None
 
 
-def load_labelled(prints: Iterable[PrintInput], group: str) -> tuple[list[LabelledPrint], list[Rejection]]:
+def load_labelled(prints: Iterable[Capture], group: str) -> tuple[list[LabelledPrint], list[Rejection]]:
     loaded, rejections = [], []
     for given in prints:
         try:

@@ -22,6 +22,9 @@ def generate(
     parquet: Annotated[
         bool, Option("--parquet", help="Write Parquet shards in place of images and manifests.")
     ] = False,
+    slaps: Annotated[
+        bool, Option("--slaps", help="Make two slaps and the thumbs, in place of single fingers.")
+    ] = False,
     seed: options.Seed = 0,
     workers: options.Workers = None,
     as_json: options.Json = False,
@@ -36,6 +39,7 @@ def generate(
         range(first_subject, first_subject + subjects),
         fingers,
         range(first_impression, first_impression + impressions),
+        slaps,
     )
     generate_set(folder, order, parquet, CommandRunner(workers))
     output.record({"subjects": subjects, "prints": len(order), "folder": printable(folder)}, as_json)
@@ -47,15 +51,18 @@ def pack(
     dpi: options.Dpi = None,
     name_pattern: options.NamePattern = None,
     column: options.Columns = None,
+    attribute: options.Attributes = None,
     shard_rows: Annotated[int, Option(min=1, help="Prints in a shard.")] = 1000,
     as_json: options.Json = False,
 ) -> None:
     """Pack images, folders or manifests into Parquet shards in FOLDER."""
     from ridgeline.inputs import packing
 
-    prints = options.open_sources(sources, dpi, name_pattern, column, enrolling=True)
+    labels = options.labeller(dpi, name_pattern, column, enrolling=True, attributes=attribute)
+    prints = options.open_sources(sources, labels)
     options.make_new_folder(folder)
-    shards, rejections = packing.pack(CommandRunner().track(prints.rows(), len(prints), "packing"), folder, shard_rows)
+    rows = CommandRunner().track(prints.rows(), len(prints), "packing")
+    shards, rejections = packing.pack(rows, folder, shard_rows, labels.attribute_keys)
     output.note_rejections(rejections)
     output.record({"packed": len(prints) - len(rejections), "rejected": len(rejections), "shards": shards}, as_json)
     finish(rejections)

@@ -19,26 +19,31 @@ def ingest(
     dpi: options.Dpi = None,
     name_pattern: options.NamePattern = None,
     column: options.Columns = None,
+    attribute: options.Attributes = None,
     model: Annotated[
         str | None, Option(help="For a new gallery: a built-in model, or a folder made by `train`.")
     ] = None,
     workers: options.Workers = None,
     ray_address: options.RayAddress = None,
     segment_rows: Annotated[
-        int | None, Option(min=1, max=100_000, help="The most prints in one commit.  [default: 1000]")
+        int | None, Option(min=1, max=100_000, help="The most rows in one commit.  [default: 1000]")
     ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Enrol prints, making the gallery if it does not exist. After a stop, the same command finishes the job."""
-    prints = options.open_sources(sources, dpi, name_pattern, column, enrolling=True)
+    prints = options.open_sources(
+        sources, options.labeller(dpi, name_pattern, column, enrolling=True, attributes=attribute)
+    )
     with options.open_gallery(gallery, "ingest", sources, CommandRunner(workers, ray_address)) as opened:
         opened.folder.create(options.model(model) if model else None)
         total = operations.enrolling.ingest(opened, prints, segment_rows)
     output.note_rejections(total.rejections, f"ridgeline rejections {shlex.quote(str(gallery))}")
-    output.record(
-        total.counts() | {"subjects": total.subjects} | ({"rejections": total.rejections} if as_json else {}), as_json
+    output.note_inconsistencies(
+        total.inconsistencies, f"ridgeline logs {shlex.quote(str(gallery))} --query 'FROM inconsistencies'"
     )
-    finish(total.rejected)
+    details = {"rejections": total.rejections, "inconsistencies": total.inconsistencies} if as_json else {}
+    output.record(total.counts() | {"subjects": total.subjects, "updated": total.updated} | details, as_json)
+    finish(total.rejections or total.inconsistencies)
 
 
 def rejections(
@@ -66,6 +71,5 @@ def info(
         output.note_migration(held.migrating)
         return
 
-    output.records(
-        list(map(vars, operations.subjects.describe(options.open_gallery(gallery), subject).prints)), as_json
-    )
+    prints = operations.subjects.describe(options.open_gallery(gallery), subject).prints
+    output.records([{k: v for k, v in vars(each).items() if as_json or k != "capture_id"} for each in prints], as_json)

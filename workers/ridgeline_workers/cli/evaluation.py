@@ -15,6 +15,11 @@ from ridgeline_workers.cli.runner import CommandRunner
 
 def evaluate(
     sources: options.SourcePaths,
+    probes: Annotated[
+        list[str] | None, Option(metavar="SOURCE", help="Search with these, and enrol all of the others; repeat.")
+    ] = None,
+    by_person: Annotated[bool, Option("--by-person", help="Search with all of a person's fingers at once.")] = False,
+    positions: Annotated[bool, Option("--positions", help="Tell the search each print's position.")] = False,
     fpir: options.Fpir = SearchOptions.fpir,
     dpi: options.Dpi = None,
     name_pattern: options.NamePattern = None,
@@ -30,15 +35,19 @@ def evaluate(
     """Measure error rates, class confusion and time on a labelled set, and log the raw results."""
     from ridgeline.evaluation import run
     from ridgeline.evaluation.metrics import metrics
+    from ridgeline.evaluation.trials import Design
     from ridgeline.logs.reading import Logs
     from ridgeline.logs.writing import RunLog
     from ridgeline.model.calibration import decibels
 
     decibels(fpir, "fpir")
-    prints, chosen = options.open_sources(sources, dpi, name_pattern, column), options.model(model)
+    labels, chosen = options.labeller(dpi, name_pattern, column), options.model(model)
+    prints, second = options.open_sources(sources, labels), options.open_sources(probes, labels) if probes else None
     search = SearchOptions(fpir=fpir, all_classes=all_classes, exhaustive=exhaustive, effort=effort)
-    with RunLog(logs, "evaluate", sources, chosen.spec.name) as log:
-        rejections = run.evaluate(prints, chosen, search, log, CommandRunner(workers, may_use_ray=False))
+    with RunLog(logs, "evaluate", sources + (probes or []), chosen.spec.name) as log:
+        rejections = run.evaluate(
+            prints, chosen, Design(search, by_person, positions, second), log, CommandRunner(workers, may_use_ray=False)
+        )
     output.note_rejections(rejections, "ridgeline logs --query 'FROM rejections'")
     found = metrics(Logs(logs), log.run)
     if as_json:
@@ -86,6 +95,8 @@ def logs(
 def _figures(found: dict[str, Any]) -> dict[str, object]:
     counts = ("run", "prints", "rejected", "genuine_pairs", "impostor_pairs", "probes")
     figures = {name.replace("_", " "): found[name] for name in counts}
+    if found["stranger_probes"]:
+        figures["probes with no mate"] = found["stranger_probes"]
     if "eer" in found:
         figures["EER"] = percent(found["eer"])
     for row in found.get("fnmr", ()):

@@ -59,7 +59,9 @@ def train(
         settings,
         order or chosen.spec.order,
     )
-    real, rejections = load_labelled(options.open_sources(sources or [], dpi, name_pattern, column), "own")
+    real, rejections = load_labelled(
+        options.open_sources(sources or [], options.labeller(dpi, name_pattern, column)), "own"
+    )
     output.note_rejections(rejections)
     if sources and not real:
         raise RidgelineError("none of the labelled prints could be read")

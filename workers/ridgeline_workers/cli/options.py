@@ -11,6 +11,7 @@ from ridgeline_schemas.requests import Effort
 from ridgeline_workers.cli.runner import CommandRunner
 
 if TYPE_CHECKING:
+    from ridgeline.inputs.labels import Labeller
     from ridgeline.inputs.sources import Sources
     from ridgeline.model.files import Model
     from ridgeline.operations.galleries import OpenGallery
@@ -32,6 +33,10 @@ Columns = Annotated[
     list[str] | None,
     Option("--column", metavar="OURS=THEIRS", help="A column's name in your files, as in subject=person_id; repeat."),
 ]
+Attributes = Annotated[
+    list[str] | None,
+    Option("--attribute", metavar="COLUMN", help="Keep this column with the prints, or KEY=VALUE with all; repeat."),
+]
 RayAddress = Annotated[
     str | None, Option(metavar="HOST:PORT", help="Use this Ray cluster. Its nodes must see the same paths.")
 ]
@@ -49,16 +54,25 @@ Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")
 LogsPath = Annotated[Path, Option("--logs", envvar="RIDGELINE_LOGS", help="The folder for evaluation logs.")]
 
 
-def open_sources(
-    paths: list[str], dpi: float | None, name_pattern: str | None, columns: list[str] | None, enrolling: bool = False
-) -> "Sources":
+def labeller(
+    dpi: float | None,
+    name_pattern: str | None,
+    columns: list[str] | None,
+    enrolling: bool = False,
+    attributes: list[str] | None = None,
+) -> "Labeller":
     from ridgeline.inputs.labels import Labeller
-    from ridgeline.inputs.sources import Sources
 
     renamed = {ours: theirs for ours, _, theirs in (each.partition("=") for each in columns or ())}
     if not all(renamed.values()):
         raise RidgelineError("--column takes OURS=THEIRS, as in --column subject=person_id")
-    return Sources.open(paths, Labeller(dpi, name_pattern, renamed, enrolling))
+    return Labeller(dpi, name_pattern, renamed, enrolling, attributes or ())
+
+
+def open_sources(paths: list[str], labels: "Labeller | None" = None) -> "Sources":
+    from ridgeline.inputs.sources import Sources
+
+    return Sources.open(paths, labels)
 
 
 def open_gallery(

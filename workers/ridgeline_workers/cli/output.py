@@ -9,9 +9,9 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from ridgeline_schemas.results import Rejection
+from ridgeline_schemas.results import Box, Inconsistency, Rejection
 
-REJECTIONS_SHOWN = 20
+NOTES_SHOWN = 20
 _SPREADSHEET_WOULD_CHANGE = re.compile(r"^(?=[\s=+@'-]|[\d.][\d\s.,:/%eE+-]*$)")
 
 
@@ -65,11 +65,20 @@ def percent(share: float | None) -> str:
 
 
 def note_rejections(rejections: Sequence[Rejection], where_else: str = "") -> None:
-    shown = rejections[:REJECTIONS_SHOWN] if where_else else rejections
-    for each in shown:
-        note(f"rejected {each.source}: {each.reason}")
-    if len(shown) < len(rejections):
-        note(f"and {len(rejections) - len(shown)} more; see {where_else}")
+    _note_some([f"rejected {each.source}: {each.reason}" for each in rejections], where_else)
+
+
+def note_inconsistencies(found: Sequence[Inconsistency], where_else: str = "") -> None:
+    _note_some([f"inconsistent {each.subject}: {each.reason}" for each in found], where_else)
+
+
+def _note_some(lines: list[str], where_else: str) -> None:
+    """Show the first few, if the rest can be seen elsewhere."""
+    shown = lines[:NOTES_SHOWN] if where_else else lines
+    for line in shown:
+        note(line)
+    if len(shown) < len(lines):
+        note(f"and {len(lines) - len(shown)} more; see {where_else}")
 
 
 def note_migration(migrating: bool) -> None:
@@ -78,6 +87,10 @@ def note_migration(migrating: bool) -> None:
 
 
 def _cell(value: object) -> str:
+    if isinstance(value, dict):
+        value = ", ".join(f"{key}={each}" for key, each in value.items())
+    elif isinstance(value, Box):
+        value = ",".join(map(str, value))
     return "" if value is None else _inert(f"{value:.6g}" if isinstance(value, float) else str(value))
 
 

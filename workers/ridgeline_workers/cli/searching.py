@@ -8,6 +8,8 @@ from typer import Argument, Option
 import ridgeline
 from ridgeline import operations
 from ridgeline.errors import RidgelineError
+from ridgeline.prints.attributes import split_pairs
+from ridgeline.prints.positions import NAMES
 from ridgeline.prints.values import printable
 from ridgeline_schemas.requests import DEFAULT_FMR, Effort, SearchOptions
 from ridgeline_schemas.results import Candidate, Identification, Rejection
@@ -23,6 +25,9 @@ def identify(
     sources: options.SourcePaths,
     top: Annotated[int, Option(min=1, help="How many candidates to list.")] = SearchOptions.top,
     fpir: options.Fpir = SearchOptions.fpir,
+    where: Annotated[
+        list[str] | None, Option(metavar="KEY=VALUE", help="Search only the subjects with this attribute; repeat.")
+    ] = None,
     dpi: options.Dpi = None,
     name_pattern: options.NamePattern = None,
     column: options.Columns = None,
@@ -34,13 +39,12 @@ def identify(
 ) -> None:
     """Say whose fingers these are. Prints of one subject make one probe."""
     shown, any_rejected = [], False
+    search = SearchOptions(top, fpir, all_classes, exhaustive, effort, split_pairs(where or (), "--where"))
     with options.open_gallery(gallery, "identify", sources, CommandRunner(workers, may_use_ray=False)) as opened:
         opened.folder.catalogue()
-        probes = options.open_sources(sources, dpi, name_pattern, column)
-        for found in operations.searching.identify_all(
-            opened, probes, SearchOptions(top, fpir, all_classes, exhaustive, effort)
-        ):
-            any_rejected |= bool(found.rejections)
+        probes = options.open_sources(sources, options.labeller(dpi, name_pattern, column))
+        for found in operations.searching.identify_all(opened, probes, search):
+            any_rejected |= bool(found.rejections or found.inconsistencies)
             if as_json:
                 output.json_line(found)
             else:
@@ -55,6 +59,7 @@ def _candidate_rows(found: Identification) -> list[tuple[object, ...]]:
         found.threshold and f"threshold {found.threshold}",
         found.more_matches and "more matches were cut off by --top",
         found.reason,
+        *(each.reason for each in found.inconsistencies),
     )
     remark = "; ".join(each for each in remarks if each)
     rows: list[tuple[object, ...]] = [
@@ -93,7 +98,7 @@ def classify(
     as_json: options.Json = False,
 ) -> None:
     """Give each print's pattern class and quality."""
-    prints, results = options.open_sources(sources, dpi, name_pattern, column), []
+    prints, results = options.open_sources(sources, options.labeller(dpi, name_pattern, column)), []
     for found in operations.comparing.classify_all(
         options.model(model), prints, CommandRunner(workers, may_use_ray=False)
     ):
@@ -107,7 +112,7 @@ def classify(
                 each.pattern or each.status,
                 output.percent(max(each.probabilities.values(), default=None)),
                 each.quality,
-                each.reason or each.source,
+                each.reason or (f"{each.source}, {NAMES[each.finger]}" if each.box else each.source),
             )
             for each in results
         )
@@ -125,7 +130,7 @@ def inspect(
     model: options.ModelName = "default",
     as_json: options.Json = False,
 ) -> None:
-    """Draw a print's mask, flow, class and minutiae, or two prints' paired minutiae, as a PNG."""
+    """Draw a print's mask, flow, class and minutiae, a slap's boxes, or two prints' paired minutiae, as a PNG."""
     from ridgeline.inputs.labels import Labeller
 
     paths = [first, *filter(None, [second])]
@@ -139,4 +144,6 @@ def inspect(
     if out.is_file():
         out.chmod(0o600)  # It may be one that others could read.
     out.write_bytes(seen.png)
-    output.record({"picture": printable(out)} | seen.findings, as_json)
+    if as_json or "prints" not in seen.findings:
+        return output.record({"picture": printable(out)} | seen.findings, as_json)
+    output.records([{"picture": printable(out)} | each for each in seen.findings["prints"]], as_json)

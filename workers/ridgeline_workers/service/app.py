@@ -24,7 +24,7 @@ from ridgeline_workers.service.backend import Backend
 from ridgeline_workers.service.gate import Gate, Rules
 
 PAGE = Path(__file__).with_name("page")
-_MAY_REPEAT = ("image", "finger")
+_MAY_REPEAT = ("image", "finger", "attribute", "where")
 _STATUSES = {NotEnrolledError: 404, GalleryError: 503, WorkerError: 503, OSError: 503, RidgelineError: 422}
 
 

@@ -7,6 +7,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from threading import Event, Thread
 from typing import TYPE_CHECKING
@@ -16,6 +17,7 @@ from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.inputs.probes import Probe
 from ridgeline.operations import searching, upkeep
 from ridgeline.operations.galleries import OpenGallery
+from ridgeline.prints.positions import RIGHT_SLAP
 from ridgeline.runtime.children import Children
 from ridgeline.runtime.parallel import Arguments, Item
 from ridgeline_schemas.catalogue import Catalogue
@@ -127,7 +129,8 @@ class Backend:
 
 
 def _warm_up(gallery: OpenGallery) -> None:
-    """Search for a generated stranger, which opens everything that any search needs."""
+    """Search for a generated stranger's finger and slap, which opens everything that any search needs."""
     from ridgeline.generator.output import PrintSet
 
-    searching.search(gallery, SearchOptions(), [Probe("", list(PrintSet(0, range(1), 1, range(1, 2)).prints()))])
+    [finger] = PrintSet(0, range(1), 1, range(1, 2)).prints()
+    searching.search(gallery, SearchOptions(), [Probe("", [finger, replace(finger, finger=RIGHT_SLAP)])])

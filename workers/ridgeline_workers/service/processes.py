@@ -1,9 +1,10 @@
 """How the service runs operations: their heavy parts go to child processes."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from threading import Lock
+from typing import Any
 
 from ridgeline.runtime.children import Children
 from ridgeline.runtime.parallel import Arguments, Item, Runner
@@ -19,9 +20,21 @@ class ServiceRunner(Runner):
     def __init__(self, workers: int) -> None:
         self.count, self._queue, self._committing = workers, ThreadPoolExecutor(workers), Lock()
         self._workers, self._committer = Children("a worker process"), Children("the committing process")
+        self._submitted = set[Future]()
 
     def compute(self, work: Callable[Arguments, Item], *given: Arguments.args, **named: Arguments.kwargs) -> Item:
-        return self._queue.submit(self._workers.call, partial(work, *given, **named), seconds=TASK_SECONDS).result()
+        return self._submit(partial(work, *given, **named)).result()
+
+    def compute_each(self, work: Callable[[Any], Item], shares: Iterable[Any]) -> list[Item]:
+        return [future.result() for future in [self._submit(partial(work, share)) for share in shares]]
+
+    def free_workers(self) -> int:
+        return self.count - sum(not future.done() for future in list(self._submitted))
+
+    def _submit(self, work: Callable[[], Item]) -> Future[Item]:
+        self._submitted.add(future := self._queue.submit(self._workers.call, work, seconds=TASK_SECONDS))
+        future.add_done_callback(self._submitted.discard)
+        return future
 
     def commit(self, work: Callable[Arguments, Item], *given: Arguments.args, **named: Arguments.kwargs) -> Item:
         with self._committing:

@@ -1,5 +1,6 @@
 """The routes under /v1. None opens a path or a URL that a caller names: images come only as uploads."""
 
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Annotated, Any, TypeVar
 from urllib.parse import unquote
@@ -10,9 +11,10 @@ from pydantic import Field
 from pydantic_core import to_json
 
 from ridgeline.errors import NotEnrolledError, RidgelineError
-from ridgeline.inputs.prints import PrintInput, parse_subject
+from ridgeline.inputs.captures import Capture, parse_encounter, parse_subject
 from ridgeline.inputs.probes import Probe
 from ridgeline.operations import comparing, enrolling, searching, subjects
+from ridgeline.prints.attributes import parse_attributes, split_pairs
 from ridgeline.prints.positions import parse_finger
 from ridgeline_schemas import http
 from ridgeline_schemas.requests import DEFAULT_FMR, SearchOptions
@@ -47,7 +49,7 @@ class IdentifyForm(http.IdentifyFields, Images):
     pass
 
 
-class EnrolForm(http.PrintFields, Images):
+class EnrolForm(http.EnrolFields, Images):
     pass
 
 
@@ -105,15 +107,24 @@ async def verify(
 async def enrol(
     service: Service,
     subject: SubjectId,
-    query: Annotated[http.PrintFields, Query()],
+    query: Annotated[http.EnrolFields, Query()],
     form: Annotated[EnrolForm, MULTIPART],
 ) -> Response:
-    """Enrol prints. Once answered, they are on the disk and the next search sees them. Look at `rejected`."""
+    """Enrol an encounter. Once answered, it is stored and searched. Look at `rejected` and `inconsistencies`."""
     fields = _together(query, form)
-    rows = await _rows(form.image, fields.dpi, fields.finger)
+    pairs = split_pairs(fields.attribute or (), "attribute")
+    attributes = parse_attributes({key: values if len(values) > 1 else values[0] for key, values in pairs.items()})
+    encounter, rows = parse_encounter(fields.encounter), await _rows(form.image, fields.dpi, fields.finger)
+    rows = [replace(row, attributes=attributes, encounter=encounter) for row in rows]
     report = await service.run(enrolling.enrol, service.gallery, subject, rows)
     reasons = "; ".join(f"{each.source}: {each.reason}" for each in report.rejections)
-    result = http.Enrolment(subject, **report.counts(), rejections=report.rejections)
+    result = http.Enrolment(
+        subject,
+        **report.counts(),
+        rejections=report.rejections,
+        updated=report.updated,
+        inconsistencies=report.inconsistencies,
+    )
     return _answer(result, refusal=None if report.enrolled or report.already_enrolled else reasons)
 
 
@@ -148,7 +159,7 @@ async def identify_subject(
     dependencies=FULL_ACCESS,
 )
 async def image(service: Service, subject: SubjectId, print_id: str) -> Response:
-    """An enrolled image, as it was received."""
+    """An enrolled print's capture, as it was received."""
     [content] = await service.compute(subjects.images, service.gallery, subject, print_id)
     return Response(content, media_type="application/octet-stream")
 
@@ -186,17 +197,18 @@ def _together(query: Chosen, form: Chosen) -> Chosen:
 
 
 def _search_options(fields: http.SearchFields) -> SearchOptions:
-    return SearchOptions(**fields.model_dump(include=set(vars(SearchOptions())), exclude_none=True))
+    given = fields.model_dump(include=set(vars(SearchOptions())), exclude_none=True)
+    return replace(SearchOptions(**given), where=split_pairs(fields.where or (), "where"))
 
 
-async def _rows(uploads: list[UploadFile], dpi: float | None, fingers: list[str] | None = None) -> list[PrintInput]:
+async def _rows(uploads: list[UploadFile], dpi: float | None, fingers: list[str] | None = None) -> list[Capture]:
     positions = list(map(parse_finger, fingers or ["0"]))
     if len(positions) not in (1, len(uploads)):
         raise RidgelineError(f"there are {len(positions)} fingers for {len(uploads)} images; give one, or one for each")
     rows = []
     for number, upload in enumerate(uploads):
         name = PurePosixPath((upload.filename or "image").replace("\\", "/")[-200:])
-        rows.append(PrintInput(name.name, await upload.read(), name.stem, positions[number % len(positions)], dpi))
+        rows.append(Capture(name.name, await upload.read(), name.stem, positions[number % len(positions)], dpi))
     return rows
 
 

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 
 from ridgeline.errors import UnreadableError, UnusableError
 from ridgeline.inputs.exchange.records import INCH, Record, require_few
-from ridgeline.prints.positions import SINGLE_FINGERS
+from ridgeline.prints.hands import SlapHints
+from ridgeline.prints.positions import POSITIONS
+from ridgeline_schemas.results import Box
 
 SIGNATURE = re.compile(rb"1\.0*1:\d+\x1d")
 
@@ -15,7 +17,9 @@ _LENGTH = re.compile(rb"\d{1,2}\.0*1:(\d{1,12})[\x1c\x1d]")
 _TYPE_4 = struct.Struct(">5xB6sBHHB")  # impression, positions, native resolution?, width, height, compression
 _NO_POSITION = 255
 _BINARY_TYPES = range(3, 9)
-_IMAGE_FIELD = 999
+_MISSING_FIELD, _BOXES_FIELD, _IMAGE_FIELD = 18, 21, 999
+_MISSING = re.compile(rb"(\d{1,2})\x1f(?:XX|UP)")  # amputated, or unable to print
+_BOX = re.compile(rb"(\d{1,2})" + rb"\x1f(\d{1,5})" * 4)  # finger, left, right, top, bottom
 _OTHER_RIDGES = {
     3: "a low-resolution image",
     5: "a low-resolution binary image",
@@ -48,7 +52,9 @@ def _read(data: bytes) -> list[Record]:
         if kind == 4:
             records.append(_type_4(name, body, 25.4 * float(header.get(12) or 0)))
         elif kind == 14:
-            records.append(_type_14(name, _fields(body)))
+            fields = _fields(body)
+            if _IMAGE_FIELD in fields or _MISSING_FIELD not in fields:  # A finger that is declared missing is no fault.
+                records.append(_type_14(name, fields))
         elif kind in _OTHER_RIDGES:
             records.append(Record(name, _OTHER_RIDGES[kind]))
     if data[start:].strip(b"\0\r\n\x1a\x1c "):
@@ -87,8 +93,8 @@ def _first(field: bytes) -> int:
 
 def _position(candidates: Sequence[int]) -> int:
     """A record lists every position that it may be of. If those are different fingers, its own is unknown."""
-    others = [each for each in candidates if each not in SINGLE_FINGERS]
-    fingers = {SINGLE_FINGERS.get(each) for each in candidates}
+    others = [each for each in candidates if each not in POSITIONS]
+    fingers = {POSITIONS.get(each) for each in candidates}
     return others[0] if others else candidates[0] if len(fingers) == 1 else 0
 
 
@@ -121,4 +127,16 @@ def _type_14(name: str, fields: dict[int, bytes]) -> Record:
         resolution,
         fields[_IMAGE_FIELD],
         raw,
+        _hints(fields),
     )
+
+
+def _hints(fields: dict[int, bytes]) -> SlapHints | None:
+    """A slap's missing fingers and boxes. Real files have boxes that are empty, or have their sides reversed."""
+    missing, boxes = tuple(map(int, _MISSING.findall(fields.get(_MISSING_FIELD, b"")))), []
+    for found in _BOX.findall(fields.get(_BOXES_FIELD, b""))[:10]:
+        finger, *sides = map(int, found)
+        (left, right), (top, bottom) = sorted(sides[:2]), sorted(sides[2:])
+        if left < right and top < bottom:
+            boxes.append((finger, Box(left, top, right - left, bottom - top)))
+    return SlapHints(tuple(boxes), missing[:10]) if boxes or missing else None

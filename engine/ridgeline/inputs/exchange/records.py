@@ -6,7 +6,8 @@ import numpy as np
 
 from ridgeline.errors import UnreadableError, UnusableError
 from ridgeline.inputs.decoders import LEAST_DPI, MOST_DPI, require_few_pixels
-from ridgeline.prints.positions import SINGLE_FINGERS, describe
+from ridgeline.prints.hands import SlapHints
+from ridgeline.prints.positions import POSITIONS, describe
 
 MOST_RECORDS = 1000
 INCH = {1: 1, 2: 2.54}  # by the code of the scale's unit: inches or centimetres
@@ -19,18 +20,21 @@ _IMPRESSIONS = dict.fromkeys((4, 5, 6, 7, *range(12, 16), *range(32, 40)), "a la
 @dataclass(frozen=True)
 class Record:
     name: str
-    holds: str | None = None  # if its type alone shows that it is no single finger
+    holds: str | None = None  # if its type alone shows that it has no finger that can be used
     position: int = 0
     impression: int = 0
     resolution: tuple[float, float] = (0, 0)  # dpi across and down
     data: bytes = b""
     raw: tuple[int, int, int] | None = None  # width, height and bits a pixel, if the data is not an image file
+    hints: SlapHints | None = None
 
     def finger(self) -> int:
         holds = self.holds or _IMPRESSIONS.get(self.impression)
-        if holds or self.position not in SINGLE_FINGERS:
-            raise UnusableError(f"it holds {holds or describe(self.position)}; only single fingers can be used")
-        return SINGLE_FINGERS[self.position]
+        if holds or self.position not in POSITIONS:
+            raise UnusableError(
+                f"it holds {holds or describe(self.position)}; only single fingers and slaps can be used"
+            )
+        return POSITIONS[self.position]
 
     def dpi(self) -> float | None:
         across, down = self.resolution

@@ -2,6 +2,7 @@
 const byId = (id) => document.getElementById(id);
 const FINGERS = ["right", "left"].flatMap((hand) =>
   ["thumb", "index", "middle", "ring", "little"].map((digit) => `${hand} ${digit}`));
+const SLAPS = ["right slap", "left slap", "both thumbs"];
 
 let files = [];
 let turn = 0; // A late answer to an earlier question must not be shown as the answer to this one.
@@ -53,13 +54,15 @@ function identify() {
 
 function showCandidates(found) {
   const milliseconds = Object.values(found.milliseconds).reduce((sum, each) => sum + each);
-  const prints = found.prints.map((each) => `${each.pattern.replace("_", " ")}, quality ${each.quality}, ${each.dpi} dpi`);
+  const prints = found.prints.map((each) =>
+    `${each.box ? `${FINGERS[each.finger - 1] ?? "unknown finger"}: ` : ""}${each.pattern.replace("_", " ")}, quality ${each.quality}, ${each.dpi} dpi`);
   const remark = [`Threshold ${found.threshold}`, `${milliseconds.toFixed(0)} ms`, prints.join("; "), found.reason];
   const [best] = found.candidates;
   const [verdict, advice] = {
     match: [`Match: ${best?.subject}`, "A lead for a person to confirm"],
     conflict: [`Conflict: ${best?.subject}`, `Fingers that agree: ${best?.agree}; that disagree: ${best?.disagree}`],
   }[found.status] ?? ["No match"];
+  remark.push(...found.inconsistencies.map((each) => each.reason));
   remark.unshift(advice, found.more_matches && "There are more matches than are listed");
   say(verdict, remark.filter(Boolean).join(" · "), found.status);
   const rows = found.candidates.map((candidate) =>
@@ -94,7 +97,8 @@ function enrol(event) {
   const path = `subjects/${encodeURIComponent(byId("subject").value)}/prints`;
   attempt("Enrolling…", "Not enrolled", () => ask(path, "POST", upload()), (done) => {
     const refused = done.rejections.map((each) => ` Rejected ${each.source}: ${each.reason}.`).join("");
-    say(`Enrolled: ${done.subject}`, `${done.enrolled} new, ${done.already_enrolled} already enrolled.${refused}`);
+    const wrong = done.inconsistencies.map((each) => ` Check this: ${each.reason}.`).join("");
+    say(`Enrolled: ${done.subject}`, `${done.enrolled} new, ${done.already_enrolled} already enrolled.${refused}${wrong}`);
   });
 }
 
@@ -131,6 +135,7 @@ function useToken(token) {
 }
 
 byId("finger").append(...FINGERS.map((name, index) => element("option", { value: index + 1 }, name)));
+byId("finger").append(...SLAPS.map((name) => element("option", { value: name }, name)));
 byId("files").onchange = (event) => choose(event.target.files);
 byId("finger").onchange = byId("dpi").onchange = identify;
 byId("enrol").onsubmit = enrol;

@@ -1,12 +1,15 @@
-"""One print as a user gave it."""
+"""A capture: one image as a user gave it, of one finger or of several."""
 
+import hashlib
 import stat
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ridgeline.errors import BadPrintError, RidgelineError, UnreadableError, UnusableError
 from ridgeline.inputs.decoders import LEAST_DPI, MOST_DPI
+from ridgeline.prints.hands import SlapHints
 from ridgeline.prints.values import number, printable, text
 from ridgeline_schemas.patterns import Pattern
 from ridgeline_schemas.results import Rejection, Status
@@ -16,23 +19,31 @@ LONGEST_SUBJECT = 256  # characters
 
 
 @dataclass(frozen=True)
-class PrintInput:
+class Capture:
     source: str  # where it came from, for messages
     image: Path | bytes
     subject: str
-    finger: int = 0
+    finger: int = 0  # its position as stated: unknown, one finger, or a slap
     dpi: float | None = None  # as stated by the user
     pattern: Pattern | None = None
     impression: int | None = None
     named_from: str | None = None  # the file's folder, if the subject is just the file's name
     fault: BadPrintError | None = None  # what is wrong with its row or record
     container_dpi: float | None = None  # as stated by its record in an exchange file
+    hints: SlapHints | None = None  # likewise
+    encounter: str | None = None  # the same for a subject's captures that were taken together
+    attributes: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def person(self) -> str:
+        """A name for its subject in a labelled set. Files that only share a name are of different people."""
+        folder = f"{self.named_from}/" if self.named_from else ""
+        return f"{folder}{composed(self.subject) or self.source}"
 
     @property
     def finger_name(self) -> str:
         """A name for its finger, the same for all impressions of that finger in a labelled set."""
-        folder = f"{self.named_from}/" if self.named_from else ""
-        return f"{folder}{composed(self.subject) or self.source}/{self.finger}"
+        return f"{self.person}/{self.finger}"
 
     def read(self) -> bytes:
         if self.fault:
@@ -50,9 +61,14 @@ class PrintInput:
             raise UnreadableError(f"cannot read {printable(self.image)}: {getattr(error, 'strerror', error)}") from None
 
 
-def rejection(given: PrintInput, error: BadPrintError) -> Rejection:
+def rejection(given: Capture, error: BadPrintError) -> Rejection:
     status = Status.UNUSABLE if isinstance(error, UnusableError) else Status.UNREADABLE
     return Rejection(given.source, given.subject[: LONGEST_SUBJECT + 1], status, str(error))
+
+
+def error_of(refused: Rejection) -> BadPrintError:
+    kind = UnusableError if refused.status is Status.UNUSABLE else UnreadableError
+    return kind(f"{refused.source}: {refused.reason}")
 
 
 def parse_subject(subject: object) -> str:
@@ -64,6 +80,17 @@ def parse_subject(subject: object) -> str:
 def composed(subject: str) -> str:
     """An id in the one Unicode form that new ids are stored in. A Mac's file names, for one, use another."""
     return unicodedata.normalize("NFC", subject)
+
+
+def encounter_of(contents: Iterable[bytes]) -> str:
+    """An id for the encounter that gave these files, which is the same whenever they are sent again."""
+    return hashlib.sha256(b"".join(sorted(hashlib.sha256(each).digest() for each in contents))).hexdigest()[:12]
+
+
+def parse_encounter(value: object) -> str | None:
+    if len(text(value)) > LONGEST_SUBJECT:
+        raise RidgelineError(f"the encounter has over {LONGEST_SUBJECT} characters")
+    return composed(printable(text(value))) or None
 
 
 def parse_dpi(value: object) -> float | None:

@@ -1,0 +1,73 @@
+"""The part of a gallery that a search is for: everyone, or the subjects with certain attributes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pyarrow as pa
+
+from ridgeline.errors import RidgelineError
+from ridgeline.gallery.records import StoredPrint
+from ridgeline.gallery.segment import Segment
+from ridgeline.gallery.snapshot import Snapshot
+from ridgeline.prints.attributes import Conditions
+
+SELECTIONS_KEPT = 16
+
+
+@dataclass(frozen=True)
+class Selection:
+    prints: int
+    fingers: int
+    rows: np.ndarray | None = None  # a bool for each of the snapshot's rows; None for everyone
+
+    @cached_property
+    def packed(self) -> np.ndarray | None:
+        """Its rows as bits, to send to other processes."""
+        return None if self.rows is None else np.packbits(self.rows)
+
+
+_kept = WeakKeyDictionary[Snapshot, dict[Conditions, Selection]]()
+
+
+def select(snapshot: Snapshot, conditions: Conditions) -> Selection:
+    """All prints of the subjects who meet each condition, in any of their encounters."""
+    if not conditions or not snapshot.segments:
+        return Selection(snapshot.catalogue.prints, snapshot.catalogue.fingers)
+    kept = _kept.get(snapshot, {})
+    if conditions not in kept:
+        kept = dict(list(kept.items())[1 - SELECTIONS_KEPT :]) | {conditions: _select(snapshot, conditions)}
+        _kept[snapshot] = kept
+    return kept[conditions]
+
+
+def prints_in(snapshot: Snapshot, selection: Selection) -> Iterable[StoredPrint]:
+    return snapshot.prints() if selection.rows is None else map(snapshot.print_at, selection.rows.nonzero()[0].tolist())
+
+
+def _select(snapshot: Snapshot, conditions: Conditions) -> Selection:
+    import pyarrow.compute as pc  # Only those who search by attributes wait for it.
+
+    chosen = reduce(np.intersect1d, (_subjects_with(snapshot.segments, *each) for each in conditions))
+    keys = np.concatenate([each.subject_keys for each in snapshot.segments])
+    rows = pc.is_in(pa.array(keys), pa.array(chosen)).to_numpy(zero_copy_only=False)
+    rows &= np.concatenate([each.live for each in snapshot.segments])
+    positions = np.concatenate([each.fingers for each in snapshot.segments])[rows]
+    return Selection(len(positions), pc.count_distinct(pa.array(keys[rows] + positions)).as_py(), rows)
+
+
+def _subjects_with(segments: list[Segment], key: str, values: frozenset[str]) -> np.ndarray:
+    """Their keys. An attribute that nobody has is an error, since a misspelt one would make everyone a stranger."""
+    import pyarrow.compute as pc
+
+    found, known = [], False
+    for segment in segments:
+        own = pc.map_lookup(segment.column("attributes"), key, "first")
+        wanted = pc.is_in(own, pa.array(sorted(values))).to_numpy(zero_copy_only=False)
+        found.append(segment.subject_keys[wanted & segment.live])
+        known |= own.null_count < len(own)
+    if not known:
+        raise RidgelineError(f"no subject has an attribute {key!r}; attributes are given when prints are enrolled")
+    return np.concatenate(found)

@@ -1,0 +1,57 @@
+"""The first step of enrolment: extracting the captures that a gallery lacks into a new segment. It needs no lock."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ridgeline.errors import UnreadableError
+from ridgeline.gallery.commits import PreparedSegment
+from ridgeline.gallery.draft import Draft, capture_id
+from ridgeline.gallery.records import StoredPrint, as_given, by_capture
+from ridgeline.gallery.segment import subject_key
+from ridgeline.gallery.snapshot import GalleryView, Snapshot
+from ridgeline.inputs.captures import LONGEST_SUBJECT, Capture
+from ridgeline.inputs.sources import Sources
+from ridgeline.operations.galleries import load
+from ridgeline.prints.features import Features
+from ridgeline.runtime.parallel import batches
+from ridgeline_schemas.results import Rejection
+
+LOOK_UP_ROWS = 50
+
+
+def prepare(view: GalleryView, workspace: Path, sources: Sources) -> PreparedSegment:
+    """A capture that is enrolled is extracted again only for a new dpi. For new attributes, its prints are copied."""
+    with view.latest() as snapshot:
+        model, digest = load(snapshot.model), snapshot.catalogue.model
+    draft, already, rejections, named = Draft(workspace, model.quantiser), 0, [], set[int]()
+    for batch in batches(sources, LOOK_UP_ROWS):
+        new = []
+        with view.latest() as snapshot:
+            for identity, given, held in _looked_up(snapshot, batch):
+                named.update([subject_key(given.subject)] if given.subject else [])
+                attributes = (held[0].attributes if held else {}) | given.attributes
+                if not held or given.dpi not in (None, *(each.dpi for each in held)):
+                    new.append((identity, replace(given, attributes=attributes)))
+                elif attributes != held[0].attributes:
+                    stored = replace(as_given(held), attributes=attributes)
+                    draft.add(identity, stored, [each.features() for each in held], held[0].enrolled_at)
+                else:
+                    already += len(held)
+        for (identity, given), found in zip(new, model.extractor.extract_all(each for _, each in new), strict=True):
+            rejections += [each for each in found if isinstance(each, Rejection)]
+            if prints := [each for each in found if isinstance(each, Features)]:
+                draft.add(identity, given, prints)
+    return PreparedSegment(draft.finish(), digest, already, tuple(rejections), frozenset(named), len(sources))
+
+
+def _looked_up(snapshot: Snapshot, captures: list[Capture]) -> list[tuple[bytes, Capture, list[StoredPrint]]]:
+    """Each capture's id, the capture under its subject's stored id, and the prints that are enrolled from it."""
+    ids, found = snapshot.stored_ids(given.subject for given in captures), []
+    held = snapshot.prints_of(ids.values())
+    known = by_capture(each for prints in held.values() for each in prints)
+    for given in (replace(each, subject=ids[each.subject]) for each in captures):
+        if len(given.subject) > LONGEST_SUBJECT and not held[given.subject]:
+            given = replace(given, fault=UnreadableError(f"the subject has over {LONGEST_SUBJECT} characters"))
+        identity = b"" if given.fault else capture_id(given.subject, given.finger, given.read())
+        found.append((identity, given, known.get(identity, [])))
+    return found

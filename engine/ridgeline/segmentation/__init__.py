@@ -1,0 +1,1 @@
+"""Segmentation: finding and naming the fingers in an image of several."""
