@@ -6,6 +6,7 @@ import sys
 import time
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from ridgeline.gallery.draft import Draft, capture_id
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.snapshot import GalleryView
 from ridgeline.generator.impression import touch
+from ridgeline.generator.population import generate_slaps
 from ridgeline.generator.skin import grow_skin
 from ridgeline.inputs.captures import Capture
 from ridgeline.inputs.images import encode
@@ -37,6 +39,18 @@ def fingers():
     rng = np.random.default_rng(11)
     skins = (grow_skin(rng, PATTERNS[n % 6]) for n in range(FINGERS))
     return [(touch(rng, skin, 0.15).image, touch(rng, skin, 0.15).image) for skin in skins]
+
+
+@pytest.fixture(scope="session")
+def slaps():
+    """slaps(person, impression) gives a generated person's three slaps, by position."""
+    return cache(lambda person, impression=1: generate_slaps(3, person, impression))
+
+
+@pytest.fixture(scope="session")
+def kit(slaps):
+    """kit(person, impression) gives the same as image files' bytes."""
+    return cache(lambda *which: {position: encode(slap.image) for position, slap in slaps(*which).items()})
 
 
 @pytest.fixture(scope="session")

@@ -21,7 +21,7 @@ from ridgeline_bench import sets
 from ridgeline_bench.calibration import strangers_of
 
 TEXTURE_FINGERS, TEXTURE_STEPS = 12_000, 20_000  # at effort 1
-SLAP_PEOPLE, SLAP_STEPS = 800, 16_000
+SLAP_PEOPLE, SLAP_STEPS = 900, 30_000
 
 
 def fit_prints(data: Path) -> list[LabelledPrint]:

@@ -1,11 +1,15 @@
 """Searches with several fingers, and galleries in which several subjects match."""
 
+import shutil
+
 import numpy as np
 import pytest
 
 from ridgeline import Gallery
+from ridgeline.gallery.folder import GalleryFolder
+from ridgeline.index import filing
 from ridgeline.index.filing import likely_classes
-from ridgeline.search import queries
+from ridgeline.search import effort, queries
 from ridgeline.search.fusion import Pair, fuse
 
 POSITIONS = range(1, 11)
@@ -71,6 +75,58 @@ def test_dedup_marks_a_conflict(fingers, enrol_all, tmp_path):
         (("a", "b"), "conflict", 1),
         (("again", "b"), "conflict", 1),
     ]
+
+
+@pytest.fixture(scope="module")
+def as_if_large(people, fingers, enrol_all, tmp_path_factory):
+    """The same people and one with a single finger, in a segment whose lists are in parts by digit."""
+    path = shutil.copytree(people._gallery.path, tmp_path_factory.mktemp("large") / "gallery")
+    gallery = enrol_all(path, [("little finger only", 10, fingers[59][0])])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(filing, "BY_DIGIT_FROM", 1)
+        gallery.compact()
+    assert [each.by_digit for each in GalleryFolder(path).catalogue().segments] == [True]
+    return gallery
+
+
+@pytest.fixture
+def large(as_if_large, monkeypatch):
+    """That gallery, searched under a budget of codes as one of a million is."""
+    monkeypatch.setattr(effort, "CODES", ((1, 1500), (2, 1500)))
+    monkeypatch.setattr(effort, "OTHER_FINGERS", ((1, 2.2), (2, 2.2)))
+    monkeypatch.setattr(effort, "SHORTLISTS", ((1, 12), (2, 12)))
+    return as_if_large
+
+
+def test_lists_in_parts_give_the_same_answers_and_can_be_rebuilt(as_if_large, people, fingers):
+    def answers(gallery):
+        return [gallery.identify(fingers[n][1], top=3).candidates[0] for n in range(0, 50, 5)]
+
+    next(as_if_large._gallery.path.rglob("whorl.faiss")).write_bytes(b"damaged")
+    assert [each.repaired for each in as_if_large.check().damage] == [True]
+    assert answers(as_if_large) == answers(people)
+
+
+def test_ten_fingers_scan_and_compare_far_less_than_ten_searches(large, fingers):
+    stranger = {position: image[:, ::-1] for position, image in hands(fingers, 5, 1).items()}
+    whole, single = (
+        large.identify(stranger).searched,
+        [large.identify(*each[::-1]).searched for each in stranger.items()],
+    )
+    assert whole.codes < 0.4 * sum(each.codes for each in single)
+    assert whole.compared < 0.4 * sum(each.compared for each in single)
+
+
+def test_a_person_is_found_whatever_the_positions_and_by_any_one_finger(large, fingers):
+    own, rng = hands(fingers, 1, 1), np.random.default_rng(0)
+    shuffled = [dict(zip(rng.permutation(POSITIONS).tolist(), own.values(), strict=True)) for _ in range(3)]
+    for probe in (own, swapped(own), list(own.values()), *shuffled):
+        best = large.identify(probe).candidates[0]
+        assert (best.subject, best.match, best.agree, best.disagree) == ("p1", True, 10, 0)
+    scraps = {position: image[170:290, 110:230] for position, image in hands(fingers, 5, 1).items()}
+    assert [large.identify(scraps | {position: own[position]}).subject for position in POSITIONS] == ["p1"] * 10
+    assert large.identify(hands(fingers, 5, 1)).subject == "little finger only"
+    assert large.identify(swapped(hands(fingers, 5, 1))).subject == "little finger only"
 
 
 def matches(found):

@@ -100,7 +100,7 @@ class IndexDraft(ClassIndex):
     @_one_thread()
     def add(self, bits: np.ndarray, ids: np.ndarray, lists: np.ndarray) -> None:
         if self._parts > 1:
-            lists = lists * self._parts + digit_of(entry_field(ids, "finger"))
+            lists = lists.ravel() * self._parts + digit_of(entry_field(ids, "finger"))
         self.faiss.add_core(len(bits), faiss.swig_ptr(bits), faiss.swig_ptr(ids), faiss.swig_ptr(lists))
 
     def write(self, path: Path) -> None:

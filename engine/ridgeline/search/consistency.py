@@ -6,12 +6,11 @@ from ridgeline.model.loaded import LoadedModel
 from ridgeline.prints.features import Features
 from ridgeline.prints.hands import SHAPES
 from ridgeline.prints.positions import BOTH_THUMBS, NAMES, other_hand
-from ridgeline.search.agreement import PLAINLY_DISAGREES
 from ridgeline.search.repeats import Repeats, find_repeats
 from ridgeline_schemas.results import Inconsistency, Mistake
 
 SURELY_SAME = 60  # Any two of a card's twenty prints reach this score by chance once in 5,000 cards.
-VERY_CLEAR = 50  # quality
+VERY_CLEAR, SURELY_OTHER = 35, 15  # a quality, and a score that two such prints of one finger hardly ever fall below
 
 Link = tuple[Features, Features]
 Finding = tuple[Mistake, set[int], str]
@@ -91,7 +90,7 @@ def _unlike_the_slap(loaded: LoadedModel, prints: Sequence[Features], links: lis
     clear = [each for each in prints if each.finger and each.finger not in explained and each.quality >= VERY_CLEAR]
     for single in (each for each in clear if not each.box):
         cut = [each for each in clear if each.box and each.finger == single.finger]
-        if cut and all(loaded.scorer.score(single.template, each.template) < PLAINLY_DISAGREES for each in cut):
+        if cut and all(loaded.scorer.score(single.template, each.template) < SURELY_OTHER for each in cut):
             reason = f"a print is out of sequence with the slap: {_named(single)} is not {_named(cut[0])}"
             yield Mistake.OUT_OF_SEQUENCE, {single.finger}, reason
 

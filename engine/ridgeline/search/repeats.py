@@ -14,8 +14,8 @@ from ridgeline.prints.template import Template
 from ridgeline.search.shortlist import vote
 
 SAME_FINGER = 45  # Prints that score this against each other count as one finger.
-RADIUS = 0.33  # as a share of a code's bits
-LEAST_VOTES = 900
+RADIUS = 0.3  # as a share of a code's bits
+LEAST_VOTES = 900  # which 98 in 100 real pairs of one finger get, and 5 in 100 of two fingers
 
 Repeats = dict[tuple[int, int], float]
 """The score of each two prints that are of one finger, the later first."""

@@ -19,6 +19,7 @@ CHANNELS = 8
 UNIT = 160  # pixels: of the way to the centre, and of the half-size
 
 SAME_CENTRE = 115  # pixels within which votes are for one fingertip; the narrowest lie 200 apart
+UPRIGHT = 0.7  # as many whole fingertips' say in which way a hand points
 LEAST_AREA = 30  # mm²; a whole little fingertip has 170
 _CELL_AREA = (STEP * 25.4 / DPI) ** 2
 
@@ -52,7 +53,16 @@ class FingertipFinder:
             if apart and own.sum() * _CELL_AREA >= LEAST_AREA:
                 found.append(sighting)
             tallies[own] = 0
-        return found
+        return _pointing_one_way(found)
+
+
+def _pointing_one_way(found: list[Sighting]) -> list[Sighting]:
+    """A fingertip looks much the same upside down, so any that point against the others, or against up, are turned."""
+    together = UPRIGHT + sum(each.tip.turn * each.seen for each in found)
+    return [
+        each._replace(tip=each.tip._replace(turn=-each.tip.turn)) if (each.tip.turn / together).real < 0 else each
+        for each in found
+    ]
 
 
 def _tallies(centres: np.ndarray) -> np.ndarray:

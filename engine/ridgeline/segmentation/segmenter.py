@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from ridgeline.errors import UnusableError
 from ridgeline.extraction.frequency import TYPICAL_PERIOD
-from ridgeline.extraction.resolution import claimed_resolution, rough_period, to_500_dpi
+from ridgeline.extraction.resolution import HUMAN_PERIODS, USUAL_PERIODS, claimed_resolution, rough_period, to_500_dpi
 from ridgeline.inputs.captures import Capture
 from ridgeline.inputs.images import Decoded, Piece
 from ridgeline.prints.geometry import DPI, cell_centres, stretch
@@ -23,11 +24,40 @@ from ridgeline_schemas.results import Box
 
 # Pixels at 500 dpi. Two fingers need the first, and a rolled print's box on a card has 800.
 ROOM_FOR_TWO, LARGER_THAN_ROLLED = 560, 850
-PLAUSIBLE_PERIODS = (7, 12.5)  # Outside these, the image is searched at the scale that its ridges suggest.
-WHOLE = 0.6  # the share of a fingertip that must show, for it to count in deciding whether an image is a slap
-OVERRULES_A_LABEL = 3  # whole fingertips, in an image that is said to be of one finger
+FLAT_HALF_WIDTHS = (95, 200)  # of fingertips that are pressed, and not rolled
+CLAIMED_BONUS = 1.15  # Another resolution must make so much more sense of an image than the claimed one.
+WHOLE, HALF = 0.6, 0.4  # shares of a fingertip that must show, for it to count in deciding whether an image is a slap
+OVERRULES_A_LABEL = 3  # fingertips, in an image that is said to be of one finger
 MARGIN, FADE = 1.06, 0.1  # A finger is cut out at this multiple of its outline, and fades to paper over this much more.
 WORTH_TURNING = 0.2  # radians
+
+
+class _Look(NamedTuple):
+    """What is seen in an image if it is taken to have one resolution. Lengths are pixels at 500 dpi."""
+
+    dpi: float
+    shape: tuple[int, ...]
+    sightings: list[Sighting]
+
+    def fingertips(self, share: float) -> list[Sighting]:
+        """Those of which at least this share shows."""
+        return [each for each in self.sightings if min(each.seen, each.tip.share_within(self.shape)) >= share]
+
+    def shows(self, count: int) -> bool:
+        """Whether it has so many fingertips. One may be cut off, unless it lies beside a rolled print, as on a card."""
+        whole = self.fingertips(WHOLE)
+        flat = all(each.tip.half_size.real < FLAT_HALF_WIDTHS[1] for each in whole)
+        return len(whole) >= count or (flat and len(whole) == count - 1 and len(self.fingertips(HALF)) >= count)
+
+    @property
+    def merit(self) -> float:
+        """How much it looks like the fingers of one hand, at the right scale."""
+        low, high = FLAT_HALF_WIDTHS
+        return sum(
+            each.seen * each.confidence
+            for each in self.sightings[:MOST_FINGERS]
+            if low <= each.tip.half_size.real <= high
+        )
 
 
 class Segmenter:
@@ -53,25 +83,28 @@ class Segmenter:
 
     def find(self, given: Capture, image: Decoded) -> list[Fingertip] | None:
         """A slap's named fingertips in its own pixels, or None for an image of one finger. Raises UnusableError."""
-        is_slap, dpi = given.finger in SLAPS, claimed_resolution(image, given).dpi
-        if not is_slap and not _may_hold_several(image.pixels, dpi):
+        is_slap, claimed = given.finger in SLAPS, claimed_resolution(image, given).dpi
+        if not is_slap and not _may_hold_several(image.pixels, claimed):
             return None
-        period = rough_period(to_500_dpi(image.pixels, dpi))
-        if not PLAUSIBLE_PERIODS[0] <= period <= PLAUSIBLE_PERIODS[1]:
-            dpi *= period / TYPICAL_PERIOD
-            if not is_slap and not _may_hold_several(image.pixels, dpi):
-                return None
-        shape = tuple(round(side * DPI / dpi) for side in image.pixels.shape)
-        sightings = self._finder(survey(image.pixels, dpi))
-        if not is_slap and len(_whole(sightings, shape)) < (OVERRULES_A_LABEL if given.finger else 2):
+        dpis = [dpi for dpi in _possible_dpis(image.pixels, claimed) if is_slap or _may_hold_several(image.pixels, dpi)]
+        if not dpis:
+            return None
+        looks = [self._look(image.pixels, dpi) for dpi in dpis]
+        dpi, shape, sightings = look = max(
+            looks, key=lambda each: each.merit * (CLAIMED_BONUS if each.dpi == claimed else 1)
+        )
+        if not is_slap and not look.shows(OVERRULES_A_LABEL if given.finger else 2):
             return None
         if not sightings:
             raise UnusableError(f"it is given as the {NAMES[given.finger]}, but no fingertip can be made out")
-        if (count := len(_whole(sightings, shape))) > MOST_FINGERS + 1:
+        if (count := len(look.fingertips(WHOLE))) > MOST_FINGERS + 1:
             raise UnusableError(f"it shows {count} fingertips, where a slap has {MOST_FINGERS}; give each as an image")
         hints = _scaled(given.hints or SlapHints(), DPI / dpi)
         tips = name_fingertips(sightings[: MOST_FINGERS + MOST_STRAYS], shape, given.finger, hints)
         return [tip.scaled(dpi / DPI) for tip in tips]
+
+    def _look(self, pixels: np.ndarray, dpi: float) -> _Look:
+        return _Look(dpi, tuple(round(side * DPI / dpi) for side in pixels.shape), self._finder(survey(pixels, dpi)))
 
     @cached_property
     def _finder(self) -> FingertipFinder:
@@ -91,8 +124,11 @@ def _may_hold_several(pixels: np.ndarray, dpi: float) -> bool:
     return bool(((busy[1:-1] < 0.6 * sides) & (sides > 0.5 * broad.max())).any())
 
 
-def _whole(sightings: Sequence[Sighting], shape: tuple[int, ...]) -> list[Sighting]:
-    return [each for each in sightings if min(each.seen, each.tip.share_within(shape)) >= WHOLE]
+def _possible_dpis(pixels: np.ndarray, claimed: float) -> list[float]:
+    """The claimed resolution, unless the ridges rule it out, and the one that they suggest, if they are unusual."""
+    period = rough_period(to_500_dpi(pixels, claimed))
+    fitted = [] if USUAL_PERIODS[0] <= period <= USUAL_PERIODS[1] else [claimed * period / TYPICAL_PERIOD]
+    return [claimed, *fitted] if HUMAN_PERIODS[0] <= period <= HUMAN_PERIODS[1] else fitted
 
 
 def _scaled(hints: SlapHints, factor: float) -> SlapHints:

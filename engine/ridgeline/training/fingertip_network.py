@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from ridgeline.generator import hands, platen
 from ridgeline.generator.impression import ROLLED_SHAPE
+from ridgeline.generator.noise import noise
 from ridgeline.generator.paper import random_pattern, scan_on_paper
 from ridgeline.generator.population import grow_fingers
 from ridgeline.prints.geometry import DPI, cell_centres
@@ -81,12 +82,26 @@ def _examples(seed: int, person: int) -> list[Example]:
     scenes.append(_large_print(rng, hands.pad_of(skins[finger := int(rng.integers(1, 11))], ROLLED_SHAPE), finger))
     examples = []
     for scene in scenes:
+        scene = _on_a_mat(rng, scene) if rng.random() < 0.3 else scene
         image = scene.image
         if rng.random() < 0.04:
             image = scan_on_paper(rng, random_pattern(rng, image.shape), image, rng.uniform(0.05, 0.3))
         planes = survey.survey(mishandle(rng, image) if rng.random() < 0.5 else image, DPI)
         examples.append((planes.transpose(1, 2, 0).astype(np.float16), scene.fingertips))
     return examples
+
+
+def _on_a_mat(rng: np.random.Generator, scene: hands.Slap) -> hands.Slap:
+    """The scene turned within a larger image, whose border has another shade than its paper, in uneven light."""
+    turn, size = complex(np.exp(1j * rng.uniform(-1, 1) * rng.choice((0, 0.3, 0.8)))), complex(*scene.image.shape[::-1])
+    reach = np.abs((size * turn, size.conjugate() * turn, size)).max() * rng.uniform(0.85, 1.05)
+    shift = complex(reach, reach) / 2 - turn * size / 2
+    motion = np.array(((turn.real, -turn.imag, shift.real), (turn.imag, turn.real, shift.imag)))
+    lit = scene.image * (1 + rng.uniform(0, 0.08) * noise(rng, scene.image.shape, rng.uniform(100, 400)))
+    shade = float(rng.choice((255, rng.uniform(170, 255), rng.uniform(170, 255), rng.uniform(0, 255))))
+    image = cv2.warpAffine(lit.clip(0, 255).astype(np.uint8), motion, (int(reach),) * 2, borderValue=(shade,))
+    seen = [tip for tip in scene.fingertips if tip.share_within(scene.image.shape) > 0.3] or scene.fingertips
+    return hands.Slap(image, [tip._replace(centre=tip.centre * turn + shift, turn=tip.turn * turn) for tip in seen])
 
 
 def _large_print(rng: np.random.Generator, pad: hands.Pad, finger: int) -> hands.Slap:
@@ -112,7 +127,7 @@ def _varied(rng: np.random.Generator, planes: np.ndarray, tips: list[Fingertip])
             for at, turn, size, finger in tips
         ]
     luck = rng.random()
-    angle = 0 if luck < 0.45 else rng.normal(0, 0.25) if luck < 0.88 else rng.integers(4) * np.pi / 2
+    angle = 0 if luck < 0.45 else rng.normal(0, 0.35) if luck < 0.92 else rng.integers(4) * np.pi / 2
     turn, scale = complex(np.exp(1j * angle)), rng.lognormal(0, 0.09)
     motion, middle = turn * scale, np.mean([tip.centre for tip in tips]) / survey.CELL
     shift = complex(CROP[1], CROP[0]) / 2 - motion * middle + complex(*rng.normal((0, -6), (20, 16)))
@@ -121,6 +136,9 @@ def _varied(rng: np.random.Generator, planes: np.ndarray, tips: list[Fingertip])
     flow = (planes[..., 2] + 1j * planes[..., 3]) * (turn**2 * rng.uniform(0.7, 1.15))
     planes[..., 2], planes[..., 3] = flow.real, flow.imag
     planes[..., :2] *= rng.lognormal(0, 0.15, 2).astype(np.float32)
+    if rng.random() < 0.25:  # as if the paper's shade had been misjudged
+        off = np.abs(planes[..., survey.DARKNESS] ** 2 + rng.normal(0, 0.4))
+        planes[..., survey.DARKNESS] = np.sqrt(off).clip(0, 2) * planes[..., survey.INSIDE]
     cells = fingertips.STEP // survey.CELL
     inside = planes[cells // 2 :: cells, cells // 2 :: cells, survey.INSIDE]
     moved = [
