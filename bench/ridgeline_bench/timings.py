@@ -16,7 +16,7 @@ from ridgeline.gallery.snapshot import GalleryView
 from ridgeline.generator.output import PrintSet
 from ridgeline.inputs.sources import Sources
 from ridgeline.logs.writing import Row
-from ridgeline.operations.enrolling import prepare
+from ridgeline.operations.preparing import prepare
 from ridgeline_bench import processes
 from ridgeline_bench.client import Client, serving
 
@@ -34,6 +34,7 @@ class Timings:
         self._rolled, self._card = data / "formats" / "card0003_07.bmp", data / "formats" / "type-4-tpcard.an2"
         self._images = scratch / "made" / "images"
         self._ten = [each.read() for each in PrintSet(SEED, range(FILES, FILES + 1), 10, range(1, 2)).prints()]
+        self._slaps = list(PrintSet(SEED, range(FILES + 1, FILES + 2), 10, range(1, 2), slaps=True).prints())
 
     def rows(self) -> Iterator[Row]:
         parts = {"command": self._commands, "Python": self._calls, "HTTP": self._requests}
@@ -62,6 +63,11 @@ class Timings:
             yield timed(f"1 print among {name}", "identify", gallery, files[1])
         yield timed(f"1000 dpi rolled print among {size}", "identify", large, self._rolled)
         yield timed(f"ten-print card among {size}", "identify", large, self._card)
+        yield timed(
+            "20 people as slaps, twice", "generate", at / "kits", "--subjects", 20, "--slaps", "--seed", SEED + 1
+        )
+        yield timed("20 people as slaps", "ingest", at / "people", at / "kits" / "enrol.csv", "--attribute", "list=a")
+        yield timed(f"20 people as slaps among {size}", "identify", large, at / "kits" / "probe.csv")
         yield timed(f"{many} among {size}", "identify", large, self._images)
         yield timed("2 prints", "verify", *files[:2])
         yield timed("2 prints", "inspect", *files[:2], "-o", at / "pair.png")
@@ -81,9 +87,21 @@ class Timings:
     def _calls(self) -> Iterator[Timing]:
         gallery, size = ridgeline.Gallery(self._large), self._size
         image, names = self._ten[0], [f"new {number}" for number in range(REPEATS)]
+        slaps = [each.read() for each in self._slaps]
         probes = {"1 stranger's print": image, "1000 dpi rolled print": self._rolled, "10 fingers": self._ten}
-        for name, probe in (probes | {"ten-print card": self._card}).items():
+        for name, probe in (probes | {"3 slaps": slaps, "ten-print card": self._card}).items():
             yield "identify", f"{name} among {size}", _median(partial(gallery.identify, probe))  # type: ignore[arg-type]
+        people = (
+            partial(gallery.enrol, f"person {number}", slaps, attributes={"list": "a"}) for number in range(REPEATS)
+        )
+        yield "enrol", f"3 slaps, {size}", _median(*people)
+        yield (
+            "identify",
+            f"1 print, where 150 of {size}",
+            _median(partial(gallery.identify, image, where={"list": "a"})),
+        )
+        for number in range(REPEATS):
+            gallery.delete(f"person {number}")
         pieces = ridgeline.Gallery(self._scratch / "pieces")
         yield "identify", f"1 stranger's print among {SEGMENTS:,} segments", _median(partial(pieces.identify, image))
         yield "verify", "2 prints", _median(partial(ridgeline.verify, image, self._ten[1]))
@@ -108,6 +126,7 @@ class Timings:
                 "1 stranger's print": one,
                 "1000 dpi rolled print": [self._rolled.read_bytes()],
                 "10 fingers": self._ten,
+                "3 slaps": [each.read() for each in self._slaps],
             }
             for name, images in probes.items():
                 yield (

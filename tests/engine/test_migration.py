@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -36,7 +37,9 @@ def test_the_gallery_of_every_format_opens_whole(migrate, number, step, fingers,
     monkeypatch.setattr("ridgeline.search.router.WITHOUT_INDEX", 0)
     path = shutil.copytree(FIXTURES / f"format-{number}", tmp_path / "gallery")
     gallery, subjects = Gallery(path), ["007", "Zoë", "a b"]
-    assert (gallery.info().format, gallery.info().subjects, gallery.info().prints) == (number, 3, 4)
+    assert (gallery.info().format, gallery.info().subjects, gallery.info().prints) == {2: (2, 3, 4), 3: (3, 4, 8)}[
+        number
+    ]
     if step == "written to and compacted":
         [image] = gallery.images(subjects[-1])
         gallery.delete(subjects.pop())
@@ -48,7 +51,20 @@ def test_the_gallery_of_every_format_opens_whole(migrate, number, step, fingers,
     assert gallery.info().format == (number if step == "as it is" else FORMAT) and not gallery.check().damage
     assert [gallery.identify(FIXTURES / f"probe-{n}.jpg").subject for n in range(len(subjects))] == subjects
     assert [each.finger for each in gallery.prints("007")] == [2, 7]
+    if number >= 3:
+        kept = [(each.finger, each.encounter, each.attributes, bool(each.box)) for each in gallery.prints("slap")]
+        assert kept == [(finger, "visit", {"region": "North"}, True) for finger in (2, 3, 4, 5)]
+        assert gallery.identify(gallery.images("slap")[0], where={"region": "North"}).subject == "slap"
     assert all(image.startswith(b"\xff\xd8") for subject in subjects for image in gallery.images(subject))
+
+
+def test_a_gallery_of_format_2_knows_its_captures_and_takes_attributes(tmp_path):
+    gallery = Gallery(shutil.copytree(FIXTURES / "format-2", tmp_path / "gallery"))
+    before = gallery.prints("007")
+    report = gallery.enrol("007", dict(zip((2, 7), gallery.images("007"), strict=True)), attributes={"list": "a"})
+    assert (report.enrolled, report.updated, gallery.info().prints) == (0, 2, 4)
+    assert gallery.prints("007") == [replace(each, attributes={"list": "a"}) for each in before]
+    assert [gallery.identify(FIXTURES / f"probe-{n}.jpg", where={"list": "a"}).subject for n in (0, 1)] == ["007", None]
 
 
 def test_a_migration_keeps_records_and_takes_in_what_is_written_meanwhile(
