@@ -41,6 +41,8 @@ def people(path: Path, data: Path) -> list[Row]:
 def _people(path: Path, data: Path) -> list[Row]:
     gallery, minex, rng = OpenGallery(path), list(sets.open_set(data, "minex")), np.random.default_rng(0)
     first, second = ([each for each in minex if each.impression == n] for n in (1, 2))
+    enrolled = {each.finger_name for each in first}
+    second = [each for each in second if each.finger_name in enrolled]
     strangers, own = list(_by_person(gallery, STRANGERS.prints()).values()), _by_person(gallery, second)
     smudges = _by_person(gallery, (_smudged(rng, each) for each in second))
     for each in sets.open_set(data, "minex", "enrol.csv").labels():
@@ -63,6 +65,7 @@ def _people(path: Path, data: Path) -> list[Row]:
         "fingers shuffled": ((s, _placed(p, rng.permutation(10) + 1)) for s, p in own.items() for _ in range(8)),
         "no positions": ((s, _placed(p, [0] * 10)) for s, p in own.items()),
         "smudges but for the clearest finger": ((s, _but(smudges[s], p, _clearest(p))) for s, p in own.items()),
+        "the clearest finger alone": ((s, [p[_clearest(p)]]) for s, p in own.items()),
         "smudges but for each finger in turn": ((s, _but(smudges[s], own[s], n)) for s, n in alone),
         "each finger alone": ((s, [own[s][n]]) for s, n in alone),
     }

@@ -39,7 +39,7 @@ QUERIES = {
     "people": f"""
         SELECT probe AS Probe, probes AS Searches, first AS "Rank 1", matched AS Match, wrong AS "Wrong match",
             codes::BIGINT AS "Codes scanned", compared::BIGINT AS "Pairs compared", round(ms, 1) AS "p50, ms"
-        FROM {latest("people", "prints")} QUALIFY prints = max(prints) OVER () ORDER BY number""",
+        FROM {latest("people", "number")} ORDER BY number""",
     "galleries": f"""
         SELECT {_SIZE}, segments AS Segments, round(index_bytes / prints / 1e3, 2) AS "Index, kB a print",
             round(template_bytes / prints / 1e3, 1) AS "Templates, kB a print",

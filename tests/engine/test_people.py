@@ -93,7 +93,7 @@ def as_if_large(people, fingers, enrol_all, tmp_path_factory):
 def large(as_if_large, monkeypatch):
     """That gallery, searched under a budget of codes as one of a million is."""
     monkeypatch.setattr(effort, "CODES", ((1, 1500), (2, 1500)))
-    monkeypatch.setattr(effort, "OTHER_FINGERS", ((1, 2.2), (2, 2.2)))
+    monkeypatch.setattr(effort, "OTHER_FINGERS", ((1, 2), (2, 2)))
     monkeypatch.setattr(effort, "SHORTLISTS", ((1, 12), (2, 12)))
     return as_if_large
 

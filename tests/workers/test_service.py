@@ -114,7 +114,7 @@ def test_bad_input_gets_a_4xx_that_names_the_cause(client, upload, labelled, fin
         ("/v1/identify?fpir=2", {"files": one}, "fpir"),
         ("/v1/identify?fpir=nan", {"files": one}, "fpir"),
         ("/v1/identify?tpo=2", {"files": one}, "tpo"),
-        ("/v1/identify?finger=21", {"files": one}, "slap"),
+        ("/v1/identify?finger=21", {"files": one}, "palm"),
         ("/v1/identify?finger=1&finger=2", {"files": one}, "2 fingers for 1 images"),
         ("/v1/identify?top=2", {"files": one, "data": {"top": 3}}, "top"),
         ("/v1/identify", {"content": b"x", "headers": {"Content-Type": "multipart/form-data"}}, "boundary"),

@@ -11,7 +11,7 @@ from ridgeline.generator.impression import ROLLED_SHAPE, lay_ink
 from ridgeline.generator.noise import Shape, log_uniform, noise, ramp, scatter, stroke
 from ridgeline.generator.skin import CENTRE, Skin
 from ridgeline.generator.warp import random_warp
-from ridgeline.prints.geometry import blur, cell_centres, stretch
+from ridgeline.prints.geometry import affine, blur, cell_centres, stretch
 from ridgeline.prints.hands import SHAPES, Fingertip
 from ridgeline.prints.positions import BOTH_THUMBS, RIGHT_SLAP
 
@@ -150,5 +150,6 @@ def _lay(ink: np.ndarray, patch: np.ndarray, centre: complex, turn: complex) -> 
     under = ink[top : max(int(centre.imag) + reach, 0), left : max(int(centre.real) + reach, 0)]
     if under.size:
         shift = centre - complex(left, top) - turn * complex(patch.shape[1], len(patch)) / 2
-        motion = np.array(((turn.real, -turn.imag, shift.real), (turn.imag, turn.real, shift.imag)))
-        under += (1 - under) * cv2.warpAffine(patch.astype(np.float32), motion, under.shape[::-1]).clip(0, 1)
+        under += (1 - under) * cv2.warpAffine(patch.astype(np.float32), affine(turn, shift), under.shape[::-1]).clip(
+            0, 1
+        )

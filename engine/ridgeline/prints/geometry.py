@@ -38,6 +38,11 @@ def as_complex(planes: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(planes, np.float32).view(np.complex64)[..., 0]
 
 
+def affine(motion: complex, shift: complex) -> np.ndarray:
+    """The matrix with which OpenCV takes each position z to motion * z + shift."""
+    return np.array(((motion.real, -motion.imag, shift.real), (motion.imag, motion.real, shift.imag)))
+
+
 def blur(values: np.ndarray, sigma: float) -> np.ndarray:
     return cv2.GaussianBlur(values, (0, 0), sigma, borderType=cv2.BORDER_REFLECT)
 

@@ -7,7 +7,8 @@ from ridgeline.gallery.records import StoredPrint
 from ridgeline.prints.positions import other_hand
 from ridgeline.search.agreement import AGREES
 from ridgeline.search.repeats import SAME_FINGER
-from ridgeline.search.scoring import Key, Scores
+from ridgeline.search.scoring import Scores
+from ridgeline.search.shortlist import Key
 
 FOLLOWED_UP = 3  # leading subjects who get a second look, besides those at the threshold
 SECOND_LOOK = 2  # pairs of other fingers

@@ -16,9 +16,9 @@ SHORTLISTS = ((1000, 24), (1_000_000, 12), (10**9, 120))
 LEVELS = {Effort.FAST: 0.3, Effort.NORMAL: 1, Effort.THOROUGH: 5}  # times the lists, the codes and the shortlist
 # Nearly every mate that the index loses is a fragment's. So a probe with fewer anchors than this gets more effort.
 FRAGMENT, MOST_FOR_A_FRAGMENT = 40, 4
-# A person's best finger gets a whole search. The others share the codes of so many more, the next best getting larger
-# parts, and none less than it would among ten fingers.
-OTHER_FINGERS, NEXT_BEST = ((10_000, 4.4), (1_000_000, 2.2)), (2.5, 1.5)
+# A person's best finger gets a whole search. The others share the codes of so many more, the next best getting so many
+# parts to their one, and none less than it would among ten fingers.
+OTHER_FINGERS, NEXT_BEST = ((10_000, 4), (1_000_000, 2)), 2
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Plan:
     lists: int
     radius: float
     codes: float | None  # A small gallery needs no such limit.
-    shortlist: int
+    shortlist: float  # the places that this finger adds to it
     share: float  # of those codes that this finger may scan
 
 
@@ -44,13 +44,13 @@ def plan(effort: Effort | str, prints: int, anchors: int, rank: int = 0, fingers
         radius=_at_size(RADII, prints),
         codes=times * _at_size(CODES, prints) if prints > CODES[0][0] else None,
         # A mate that is found at all nearly always has the most votes, so the shortlist can shrink faster.
-        shortlist=max(round(times * _at_size(SHORTLISTS, prints) * share**1.5), 1),
+        shortlist=times * _at_size(SHORTLISTS, prints) * share**3,
         share=share,
     )
 
 
 def _share(prints: int, rank: int, fingers: int) -> float:
-    parts = [*NEXT_BEST, *[1] * 7][: fingers - 1]
+    parts = [NEXT_BEST, *[1] * 8][: fingers - 1]
     return min(_at_size(OTHER_FINGERS, prints) * parts[min(rank, len(parts)) - 1] / sum(parts), 1)
 
 

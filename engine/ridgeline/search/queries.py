@@ -42,7 +42,7 @@ def make_query(
         likely=frozenset(PATTERNS) if options.all_classes else likely_classes(probe.probabilities),
         # A lone anchor has nothing to agree with, so only distance can choose among its hits.
         radius=round(8 * bits.shape[1] * plan.radius) if len(probe.template.anchors) > 1 else 8 * bits.shape[1] + 1,
-        subjects=max(SUBJECTS_A_CODE, 2 * options.top),
+        subjects=max(round(SUBJECTS_A_CODE * min(2 * plan.share, 1)), 2 * options.top),
         finger=probe.finger,
         any_digit=any_digit[order],
         among=selection.packed,
@@ -55,7 +55,7 @@ def _affordable(
     """The likeliest scans that fit the budget; which of them cover the unlikely classes; and which cover every digit.
 
     The budget counts codes, because lists differ tenfold in length. A finger that has only a `share` of it scans its
-    own digit first, and spends what is left on the others.
+    own digit first, spends what is left on the others, and leaves out the unlikely classes.
     """
     whole = sizes.sum(1)
     own = sizes[:, 0] + sizes[:, digit_of(finger)] if finger else whole
@@ -63,7 +63,6 @@ def _affordable(
     order = np.argsort(cost, kind="stable")
     in_whole, in_own = np.cumsum(whole[order]), np.cumsum(own[order])
     count = max(min(int(in_whole.searchsorted(budget)), int(in_own.searchsorted(share * budget))), 1)
-    everywhere = in_whole[:count] < UNLIKELY_SHARE * min(budget, in_whole[count - 1] if share < 1 else budget)
-    everywhere[0] = True
+    everywhere = in_whole[:count] < (UNLIKELY_SHARE * budget if share == 1 else 0)
     any_digit = (in_whole - in_own)[:count] <= (share * budget - in_own[count - 1] if share < 1 else np.inf)
     return order[:count], everywhere, any_digit

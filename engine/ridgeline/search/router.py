@@ -19,13 +19,13 @@ from ridgeline.search.consistency import check_person
 from ridgeline.search.queries import make_query
 from ridgeline.search.scan import Scanner
 from ridgeline.search.scoring import Scores
-from ridgeline.search.shortlist import Votes
+from ridgeline.search.shortlist import Votes, shortlist
 from ridgeline_schemas.patterns import PATTERNS
 from ridgeline_schemas.requests import SearchOptions
 from ridgeline_schemas.results import Identification, ProbePrint, Rejection, Searched, Status
 
 WITHOUT_INDEX = 32  # A gallery of so few prints is re-ranked whole.
-FEW_MATCHES = 2  # With more than this, the shortlists grow twice as fast.
+SPARE_PLACES = 2  # If more subjects than this match, the shortlist grows by as many, so that they hide no weaker match.
 
 
 def as_probe(enrolled: Collection[StoredPrint]) -> list[Features]:
@@ -103,7 +103,7 @@ def _vote(
         probe = prints[number]
         plan = effort.plan(options.effort, selection.prints, len(probe.template.anchors), rank, len(prints))
         query = make_query(snapshot, selection, scanner, probe, plan, options)
-        votes[number] = Votes(snapshot, scanner, probe, query, plan, options.top)
+        votes[number] = Votes(snapshot, scanner, probe, query, plan)
     return [votes[number] for number in range(len(prints))]
 
 
@@ -119,18 +119,15 @@ def _in_turns(qualities: Sequence[int], fingers: Sequence[int]) -> list[int]:
 def _rerank(
     scores: Scores, votes: list[Votes], top: int, without: Collection[StoredPrint], stopwatch: Stopwatch
 ) -> None:
-    """Score each probe print against its shortlist, and confirm the leaders.
-
-    Each subject who matches makes the shortlists longer, so that it hides no weaker match.
-    """
+    """Score each probe print against its part of the shortlist, and confirm the leaders."""
     more, confirmed = 0, set[str]()
     while True:
         with stopwatch.stage("index"):
-            pairs = [(probe, stored) for probe, each in enumerate(votes) for stored in each.shortlist(more, without)]
+            pairs = shortlist(votes, top, more, without)
         with stopwatch.stage("rerank"):
             scores.add(pairs)
             confirm(scores, confirmed)
             reached = len(scores.at_threshold())
-        if reached > top or reached <= more:
+        if reached > top or reached <= more + SPARE_PLACES:
             return
-        more = reached if reached <= FEW_MATCHES else 2 * reached
+        more = reached

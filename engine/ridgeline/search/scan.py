@@ -83,14 +83,16 @@ def _indexes(
     """The indexes that hold a segment's wanted rows, each with whether it is of a likely class."""
     if among is not None and np.count_nonzero(among) <= EXTRACTED_UP_TO:
         return [(segment.extract_of_index(rows), True)] if len(rows := np.flatnonzero(wanted)) else []
-    return [(segment.index(each), each in query.likely) for each in itertools.compress(PATTERNS, segment.class_counts)]
+    classes = itertools.compress(PATTERNS, segment.class_counts)
+    every_class = query.everywhere.any()
+    return [(segment.index(each), each in query.likely) for each in classes if every_class or each in query.likely]
 
 
 def nearest(hits: np.ndarray, query: Query) -> np.ndarray:
     """For each code, the hits as near as its nearest subjects: of all fingers, and of the probe's position alone."""
     code, distance, ids, subject = hits
     kept = _within_nearest(code, distance, subject, len(query.bits), query.radius, query.subjects)
-    if query.finger:
+    if query.finger and np.all(query.any_digit):
         distance = np.where(may_be_at(ids, query.finger), distance, query.radius)
         kept |= _within_nearest(code, distance, subject, len(query.bits), query.radius, query.subjects)
     return hits.compress(kept, 1)

@@ -12,9 +12,8 @@ from ridgeline.prints.features import Features
 from ridgeline.search import fusion
 from ridgeline.search.agreement import Agreement, Side, count_fingers
 from ridgeline.search.repeats import find_repeats, tell_fingers_apart
+from ridgeline.search.shortlist import Key
 from ridgeline_schemas.results import Candidate, PairScore
-
-Key = tuple[int, StoredPrint]  # a probe print's number, and an enrolled print
 
 
 class Scores:

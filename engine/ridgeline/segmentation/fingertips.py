@@ -19,6 +19,7 @@ CHANNELS = 8
 UNIT = 160  # pixels: of the way to the centre, and of the half-size
 
 SAME_CENTRE = 115  # pixels within which votes are for one fingertip; the narrowest lie 200 apart
+MORE_LOOKS, WORTH_ANOTHER_LOOK = 2, 0.35  # radians
 UPRIGHT = 0.7  # as many whole fingertips' say in which way a hand points
 LEAST_AREA = 30  # mm²; a whole little fingertip has 170
 _CELL_AREA = (STEP * 25.4 / DPI) ** 2
@@ -38,10 +39,36 @@ class FingertipFinder:
         self._network = Network(network)
 
     def __call__(self, planes: np.ndarray) -> list[Sighting]:
-        """The fingertips in an image's survey, those with the most votes first."""
+        """The fingertips in an image's survey, those with the most votes first.
+
+        The network is surest of an upright hand, so it looks again at one that is turned.
+        """
+        found, turn = self._sight(planes), 1 + 0j
+        for _ in range(MORE_LOOKS):
+            if len(found) < 2 or abs(np.angle((together := _direction(found)) / turn)) < WORTH_ANOTHER_LOOK:
+                break
+            found = self._sight_turned(planes, turn := together)
+        return found
+
+    def _sight_turned(self, planes: np.ndarray, turn: complex) -> list[Sighting]:
+        size = complex(planes.shape[2], planes.shape[1])
+        corners = np.array((size, size.conjugate())) / turn
+        extent = complex(np.abs(corners.real).max(), np.abs(corners.imag).max())
+        shift, shape = (extent - size / turn) / 2, (round(extent.imag), round(extent.real))
+        upright = survey.moved(np.ascontiguousarray(planes.transpose(1, 2, 0)), 1 / turn, shift, shape)
+        return [
+            each._replace(
+                tip=Fingertip((each.tip.centre - shift * survey.CELL) * turn, each.tip.turn * turn, each.tip.half_size)
+            )
+            for each in self._sight(upright.transpose(2, 0, 1))
+        ]
+
+    def _sight(self, planes: np.ndarray) -> list[Sighting]:
         rows, columns = planes.shape[1:]
         padded = np.pad(planes, ((0, 0), (0, -rows % survey.BLOCK), (0, -columns % survey.BLOCK)))
-        maps = self._network(padded[None])[0][:, : -(-rows * survey.CELL // STEP), : -(-columns * survey.CELL // STEP)]
+        maps = self._network(np.ascontiguousarray(padded[None]))[0][
+            :, : -(-rows * survey.CELL // STEP), : -(-columns * survey.CELL // STEP)
+        ]
         voting = maps[ON_TIP] > 0
         votes, weights = maps[:, voting], 1 / (1 + np.exp(-maps[ON_TIP][voting]))
         centres = cell_centres(voting.shape, STEP)[voting] + UNIT * _complex(votes[TO_CENTRE])
@@ -54,6 +81,14 @@ class FingertipFinder:
                 found.append(sighting)
             tallies[own] = 0
         return _pointing_one_way(found)
+
+
+def _direction(found: list[Sighting]) -> complex:
+    """That of the fingertip which most others point like."""
+    turns, weights = np.array([each.tip.turn for each in found]), np.array([each.seen for each in found])
+    alike = np.abs(np.angle(turns[:, None] / turns)) < 0.4
+    chosen = alike[(alike @ weights + 0.2 * turns.real).argmax()]
+    return complex(np.exp(1j * np.angle(turns[chosen] @ weights[chosen])))
 
 
 def _pointing_one_way(found: list[Sighting]) -> list[Sighting]:

@@ -14,7 +14,7 @@ from ridgeline.extraction.frequency import TYPICAL_PERIOD
 from ridgeline.extraction.resolution import HUMAN_PERIODS, USUAL_PERIODS, claimed_resolution, rough_period, to_500_dpi
 from ridgeline.inputs.captures import Capture
 from ridgeline.inputs.images import Decoded, Piece
-from ridgeline.prints.geometry import DPI, cell_centres, stretch
+from ridgeline.prints.geometry import DPI, affine, cell_centres, stretch
 from ridgeline.prints.hands import Fingertip, SlapHints
 from ridgeline.prints.positions import NAMES, SLAPS
 from ridgeline.segmentation.fingertips import FingertipFinder, Sighting
@@ -144,9 +144,8 @@ def _cut(pixels: np.ndarray, tip: Fingertip, tips: Sequence[Fingertip], paper: f
     )
     turn = tip.turn if abs(np.angle(tip.turn)) > WORTH_TURNING else 1
     corner = complex(np.round(tip.centre - turn * complex(shape[1], shape[0]) / 2))
-    motion = np.array(((turn.real, -turn.imag, corner.real), (turn.imag, turn.real, corner.imag)))
     method = cv2.WARP_INVERSE_MAP | (cv2.INTER_NEAREST if turn == 1 else cv2.INTER_CUBIC)
-    crop = cv2.warpAffine(pixels, motion, shape[::-1], flags=method, borderValue=(paper,))
+    crop = cv2.warpAffine(pixels, affine(turn, corner), shape[::-1], flags=method, borderValue=(paper,))
     at = corner + turn * cell_centres((shape[0] // step, shape[1] // step), step)
     reach = np.min([np.full(at.shape, MARGIN + FADE), *(each.radius(at) for each in tips if each is not tip)], 0)
     mask = stretch(((reach - tip.radius(at)) / FADE).clip(0, 1).astype(np.float32), shape)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ridgeline.prints.geometry import DPI
+from ridgeline.prints.geometry import DPI, affine, as_complex, as_planes
 from ridgeline.runtime.kernels import kernel
 
 CELL = 8  # pixels at 500 dpi
@@ -27,6 +27,14 @@ def survey(pixels: np.ndarray, dpi: float) -> np.ndarray:
     floor = energy + np.float32(0.02 * strong**2)
     darkness, contrast = np.sqrt(np.abs(grey - paper) / ink), np.sqrt(np.sqrt(energy) / strong)
     return np.stack((darkness.clip(0, 2), contrast.clip(0, 2), flow_x / floor, flow_y / floor, np.ones_like(grey)))
+
+
+def moved(planes: np.ndarray, motion: complex, shift: complex, shape: tuple[int, int]) -> np.ndarray:
+    """A survey of (rows, columns, PLANES) in which each cell z has gone to motion * z + shift."""
+    planes = cv2.warpAffine(planes, affine(motion, shift), shape[::-1], flags=cv2.INTER_NEAREST)
+    flow = as_complex(planes[..., FLOW]) * complex(motion / abs(motion)) ** 2
+    planes[..., FLOW] = as_planes(flow)
+    return planes
 
 
 @kernel

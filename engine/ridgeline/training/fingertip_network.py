@@ -15,7 +15,7 @@ from ridgeline.generator.impression import ROLLED_SHAPE
 from ridgeline.generator.noise import noise
 from ridgeline.generator.paper import random_pattern, scan_on_paper
 from ridgeline.generator.population import grow_fingers
-from ridgeline.prints.geometry import DPI, cell_centres
+from ridgeline.prints.geometry import DPI, affine, cell_centres
 from ridgeline.prints.hands import Fingertip
 from ridgeline.prints.positions import SLAPS, other_hand
 from ridgeline.segmentation import fingertips, survey
@@ -96,10 +96,11 @@ def _on_a_mat(rng: np.random.Generator, scene: hands.Slap) -> hands.Slap:
     turn, size = complex(np.exp(1j * rng.uniform(-1, 1) * rng.choice((0, 0.3, 0.8)))), complex(*scene.image.shape[::-1])
     reach = np.abs((size * turn, size.conjugate() * turn, size)).max() * rng.uniform(0.85, 1.05)
     shift = complex(reach, reach) / 2 - turn * size / 2
-    motion = np.array(((turn.real, -turn.imag, shift.real), (turn.imag, turn.real, shift.imag)))
     lit = scene.image * (1 + rng.uniform(0, 0.08) * noise(rng, scene.image.shape, rng.uniform(100, 400)))
     shade = float(rng.choice((255, rng.uniform(170, 255), rng.uniform(170, 255), rng.uniform(0, 255))))
-    image = cv2.warpAffine(lit.clip(0, 255).astype(np.uint8), motion, (int(reach),) * 2, borderValue=(shade,))
+    image = cv2.warpAffine(
+        lit.clip(0, 255).astype(np.uint8), affine(turn, shift), (int(reach),) * 2, borderValue=(shade,)
+    )
     seen = [tip for tip in scene.fingertips if tip.share_within(scene.image.shape) > 0.3] or scene.fingertips
     return hands.Slap(image, [tip._replace(centre=tip.centre * turn + shift, turn=tip.turn * turn) for tip in seen])
 
@@ -131,10 +132,8 @@ def _varied(rng: np.random.Generator, planes: np.ndarray, tips: list[Fingertip])
     turn, scale = complex(np.exp(1j * angle)), rng.lognormal(0, 0.09)
     motion, middle = turn * scale, np.mean([tip.centre for tip in tips]) / survey.CELL
     shift = complex(CROP[1], CROP[0]) / 2 - motion * middle + complex(*rng.normal((0, -6), (20, 16)))
-    matrix = np.array(((motion.real, -motion.imag, shift.real), (motion.imag, motion.real, shift.imag)))
-    planes = cv2.warpAffine(planes, matrix, CROP[::-1], flags=cv2.INTER_NEAREST)
-    flow = (planes[..., 2] + 1j * planes[..., 3]) * (turn**2 * rng.uniform(0.7, 1.15))
-    planes[..., 2], planes[..., 3] = flow.real, flow.imag
+    planes = survey.moved(planes, motion, complex(shift), CROP)
+    planes[..., survey.FLOW] *= rng.uniform(0.7, 1.15)
     planes[..., :2] *= rng.lognormal(0, 0.15, 2).astype(np.float32)
     if rng.random() < 0.25:  # as if the paper's shade had been misjudged
         off = np.abs(planes[..., survey.DARKNESS] ** 2 + rng.normal(0, 0.4))

@@ -13,7 +13,7 @@ import numpy as np
 
 from ridgeline.errors import GalleryError, WorkerError
 from ridgeline.gallery.snapshot import Snapshot
-from ridgeline.search.scan import Query, Scanner, ScanResult
+from ridgeline.search.scan import Query, Scanner, ScanResult, nearest
 from ridgeline_workers import cluster
 from ridgeline_workers.index_servers.placement import place
 
@@ -41,7 +41,7 @@ class ClusterScanner(Scanner):
     def scan(self, snapshot: Snapshot, query: Query) -> ScanResult:
         names = {entry.name for entry in snapshot.catalogue.segments}
         hits, scanned = zip(*self._ask(snapshot, names, "scan", query), strict=True)
-        return ScanResult(np.hstack([np.vstack(each) for each in hits]), sum(scanned))
+        return ScanResult(nearest(np.hstack([np.vstack(each) for each in hits]), query), sum(scanned))
 
     def _ask(self, snapshot: Snapshot, names: set[str], method: str, *arguments: object) -> Iterator[Any]:
         """Answers that cover each of the named segments exactly once."""
