@@ -53,7 +53,7 @@ def _people(path: Path, data: Path) -> list[Row]:
     ]
     rows = []
     for name, everyone in (("generated strangers", strangers), ("mirrored minex and two generated", ten)):
-        rows.append(_row(gallery, f"{name}, one finger", (("", [each]) for prints in everyone for each in prints[:4])))
+        rows.append(_row(gallery, f"{name}, one finger", (("", [each]) for prints in everyone for each in prints)))
         rows.append(_row(gallery, f"{name}, ten fingers", (("", prints) for prints in everyone)))
         rows.append(_row(gallery, f"{name}, ten with no positions", (("", _placed(p, [0] * 10)) for p in everyone)))
 

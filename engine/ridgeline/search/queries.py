@@ -13,6 +13,7 @@ from ridgeline_schemas.patterns import PATTERNS
 from ridgeline_schemas.requests import SearchOptions
 
 SUBJECTS_A_CODE = 100  # whose hits may vote, or twice `top` if that is more
+SUREST_CODES = 40  # A finger that has only a share of a search spends it on so many minutiae.
 # A scan's cost, in bits, is its list's distance from the code, less this share of the nearest list's, so that codes
 # far from every list still get some scans; and these many more for each e-fold of the list's length.
 NEAREST_LIST_CREDIT, LONG_LIST_BITS = 0.75, 3.0
@@ -24,6 +25,8 @@ def make_query(
     """The scans for one print. The classes that the classifier finds unlikely get only the best of them."""
     quantiser = load_model(snapshot.model).quantiser
     bits = quantiser.bits(probe.template)
+    if plan.codes and plan.share < 1 and not probe.template.others:
+        bits = bits[:SUREST_CODES]
     lists, distances = quantiser.nearest(bits, plan.lists)
     if plan.codes:
         # The budget is for the prints that are searched, and the lists hold the others too.

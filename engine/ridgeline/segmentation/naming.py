@@ -20,7 +20,7 @@ SURE = 0.9  # the share of the weight that a name needs
 
 # Chances, before the image is looked at.
 WRONG_LABEL = 0.001  # that a slap is of another kind than it is said to be
-ONE_MISSING, ANOTHER_MISSING = 0.04, 0.3
+ONE_MISSING, ANOTHER_MISSING = 0.015, 0.15
 STRAY_AT_EDGE, STRAY_INSIDE = 0.2, 0.004  # that a sighting is none of the hand's, if it is cut off and if it is whole
 # Evidence, in nats.
 OWN_BOX, DECLARED_MISSING = 2.0, 4.0  # for lying in the record's box of that finger, and against a missing one
