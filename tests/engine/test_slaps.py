@@ -9,15 +9,16 @@ from PIL import Image
 
 import ridgeline
 from ridgeline import Gallery, UnusableError
+from ridgeline.generator.paper import random_pattern, scan_on_paper
 from ridgeline.generator.population import draw_patterns
 from ridgeline.inputs.captures import Capture
-from ridgeline.inputs.images import Decoded
+from ridgeline.inputs.images import Decoded, encode
 from ridgeline.model.files import Model
 from ridgeline.operations import comparing
 from ridgeline.prints.hands import SHAPES, Fingertip, SlapHints
 from ridgeline.segmentation.fingertips import Sighting
 from ridgeline.segmentation.naming import name_fingertips
-from ridgeline.segmentation.segmenter import Segmenter
+from ridgeline.segmentation.segmenter import Segmenter, _Look
 from ridgeline_schemas.results import Box
 
 TEN = list(range(1, 11))
@@ -45,7 +46,9 @@ def names(sightings, stated=0, **hints):
 def test_each_fingertip_is_found_where_it_lies_and_named(loaded, slaps, labelled_as_slap):
     for position, slap in (each for person in range(3) for each in slaps(person).items()):
         found = find(loaded, slap.image, position * labelled_as_slap)
-        assert [tip.finger for tip in found] == [tip.finger for tip in slap.fingertips]
+        cut_off = min(tip.share_within(slap.image.shape) for tip in slap.fingertips) < 0.6
+        doubtful = [0] * len(found) if cut_off and not labelled_as_slap else None
+        assert [tip.finger for tip in found] in ([tip.finger for tip in slap.fingertips], doubtful)
         assert all(abs(own.centre - true.centre) < 70 for own, true in zip(found, slap.fingertips, strict=True))
 
 
@@ -82,6 +85,25 @@ def test_one_finger_is_never_split_and_a_small_image_is_not_even_surveyed(loaded
     assert [find(loaded, each) for each in rolled + on_a_platen + enlarged] == [None] * 40
     monkeypatch.setattr("ridgeline.segmentation.segmenter.survey", None)
     assert [find(loaded, first) for first, _ in fingers] == [None] * len(fingers)
+
+
+def test_a_rolled_print_is_not_split_from_what_reaches_in_beside_it():
+    left, right = hand(15)
+    rolled = left._replace(tip=left.tip._replace(half_size=290 + 280j))
+    assert _Look(500, (2000, 2000), [left, right]).shows(2) and not _Look(500, (2000, 2000), [rolled, right]).shows(2)
+
+
+@pytest.mark.parametrize("finger", [0, 13])
+def test_patterned_paper_is_not_cut_into_fingers_that_match(fingers, finger):
+    rng, scores = np.random.default_rng(2), []
+    for n in range(12):
+        pattern, pages = random_pattern(rng, (1000, 1200)) * rng.uniform(0.2, 0.6), []
+        for pixels in (fingers[n][0], fingers[n + 20][0]):
+            page = np.full(pattern.shape, 255, np.float32)
+            page[200 : 200 + len(pixels), 300 : 300 + pixels.shape[1]] = pixels
+            pages.append(Capture("", encode(scan_on_paper(rng, pattern, page, 1)), "", finger))
+        scores.append(comparing.verify(Model.find(), *pages, 1e-5).score or 0)
+    assert max(scores) < 40
 
 
 def test_what_is_no_slap_or_another_one_is_refused_with_the_cause(slaps, tmp_path):

@@ -12,7 +12,7 @@ from ridgeline.extraction import field, frequency, residue
 from ridgeline.extraction.contrast import BLOCK, normalise, pad_to_blocks
 from ridgeline.extraction.texture import TextureFinder
 from ridgeline.extraction.waves import wave_map
-from ridgeline.prints.geometry import DPI, shrink
+from ridgeline.prints.geometry import DPI, shrink, stretch
 from ridgeline.runtime.networks import Network
 
 MOST_MINUTIAE = 120
@@ -82,9 +82,12 @@ class RidgeReader:
     def __init__(self, network: Path, find_texture: TextureFinder | None = None) -> None:
         self._network, self._find_texture = Network(network), find_texture
 
-    def __call__(self, image: np.ndarray) -> Reading:
-        """Read the ridges of a uint8 image at 500 dpi, leaving out a patterned background and a residue."""
-        image = pad_to_blocks(image)
+    def __call__(self, image: np.ndarray, outline: np.ndarray | None = None) -> Reading:
+        """Read the ridges of a uint8 image at 500 dpi, leaving out a patterned background and a residue.
+
+        What lies outside an `outline` is left out only after that, as a pattern cut to shape could pass for a finger.
+        """
+        shape, image = image.shape, pad_to_blocks(image)
         pixels, contrast = normalise(image)
         textured = cv2.morphologyEx(
             (contrast > LEAST_CONTRAST).view(np.uint8), cv2.MORPH_OPEN, _WIDER_THAN_A_LINE, borderValue=0
@@ -98,6 +101,10 @@ class RidgeReader:
         if self._find_texture and (background := self._find_texture(reading.waves)) is not None:
             read = field.without(read, background)
             reading = replace(reading, field=_surest_minutiae(read), on_pattern=True)
+        if outline is not None:
+            outside = np.pad(stretch(outline, shape) <= 0, [(0, -side % BLOCK) for side in shape], constant_values=True)
+            read = field.without(read, outside[rows, columns][4::8, 4::8])
+            reading = replace(reading, field=_surest_minutiae(read))
         if (trace := residue.find_trace(reading.depths)) is not None:
             reading = replace(reading, field=_surest_minutiae(field.without(read, trace)))
         return reading

@@ -106,7 +106,7 @@ def read_to_scale(reader: RidgeReader, image: Decoded, given: Capture) -> list[S
     if double and double.is_plainly_right and rough_period(double.reading.image) <= WIDE_PERIOD:
         return [double]  # Scans at 1,000 dpi are common, and this spares reading four times as many pixels.
 
-    claimed = ScaledReading(reader(pixels), resolution)
+    claimed = ScaledReading(reader(pixels, image.outline), resolution)
     wide = rough > WIDE_ROUGH_PERIOD or claimed.reading.period > WIDE_PERIOD
     if claimed.reading.usable and not wide and claimed.reading.period >= USUAL_PERIODS[0]:
         return [claimed]
@@ -136,8 +136,9 @@ def _readings_in_doubt(
 
 
 def _read_at(reader: RidgeReader, image: Decoded, dpi: float) -> ScaledReading | None:
+    """A guess counts only without a patterned background, since each would be another chance for a scrap to pass."""
     with suppress(UnusableError):
-        if (reading := reader(to_500_dpi(image.pixels, round(dpi)))).usable:
+        if (reading := reader(to_500_dpi(image.pixels, round(dpi)), image.outline)).usable and not reading.on_pattern:
             return ScaledReading(reading, Resolution(round(dpi), "ridges"))
     return None
 

@@ -27,6 +27,7 @@ _decoders = Children("the decoder", quiet=True)  # WSQ's prints warnings about s
 class Decoded:
     pixels: np.ndarray
     dpi: float | None  # what the header says
+    outline: np.ndarray | None = None  # if only a part is the finger: a coarse map of the image, positive in that part
 
 
 class Piece(NamedTuple):

@@ -14,7 +14,7 @@ from ridgeline.extraction.frequency import TYPICAL_PERIOD
 from ridgeline.extraction.resolution import HUMAN_PERIODS, USUAL_PERIODS, claimed_resolution, rough_period, to_500_dpi
 from ridgeline.inputs.captures import Capture
 from ridgeline.inputs.images import Decoded, Piece
-from ridgeline.prints.geometry import DPI, affine, cell_centres, stretch
+from ridgeline.prints.geometry import DPI, affine, cell_centres
 from ridgeline.prints.hands import Fingertip, SlapHints
 from ridgeline.prints.positions import NAMES, SLAPS
 from ridgeline.segmentation.fingertips import FingertipFinder, Sighting
@@ -27,8 +27,12 @@ ROOM_FOR_TWO, LARGER_THAN_ROLLED = 560, 850
 FLAT_HALF_WIDTHS = (95, 200)  # of fingertips that are pressed, and not rolled
 CLAIMED_BONUS = 1.15  # Another resolution must make so much more sense of an image than the claimed one.
 WHOLE, HALF = 0.6, 0.4  # shares of a fingertip that must show, for it to count in deciding whether an image is a slap
+# Patterned paper can look like a fingertip, and once cut to that shape it could pass for one. So a sighting needs the
+# first confidence to be used, unless it is cut off, and the second to make an image a slap.
+LIKELY, CONFIDENT = 0.8, 0.88
+ROLLED_WIDER = 1.3  # times as wide as any fingertip beside it
 OVERRULES_A_LABEL = 3  # fingertips, in an image that is said to be of one finger
-MARGIN, FADE = 1.06, 0.1  # A finger is cut out at this multiple of its outline, and fades to paper over this much more.
+MARGIN, SURROUNDINGS = 1.12, 1.2  # times its outline: what is taken for a finger, and what is read with it
 WORTH_TURNING = 0.2  # radians
 
 
@@ -39,15 +43,18 @@ class _Look(NamedTuple):
     shape: tuple[int, ...]
     sightings: list[Sighting]
 
-    def fingertips(self, share: float) -> list[Sighting]:
+    def fingertips(self, share: float, confidence: float = CONFIDENT) -> list[Sighting]:
         """Those of which at least this share shows."""
-        return [each for each in self.sightings if min(each.seen, each.tip.share_within(self.shape)) >= share]
+        sure = (each for each in self.sightings if each.confidence >= confidence)
+        return [each for each in sure if min(each.seen, each.tip.share_within(self.shape)) >= share]
 
     def shows(self, count: int) -> bool:
-        """Whether it has so many fingertips. One may be cut off, unless it lies beside a rolled print, as on a card."""
-        whole = self.fingertips(WHOLE)
-        flat = all(each.tip.half_size.real < FLAT_HALF_WIDTHS[1] for each in whole)
-        return len(whole) >= count or (flat and len(whole) == count - 1 and len(self.fingertips(HALF)) >= count)
+        """Whether it has so many fingertips, of which one may be cut off. What lies beside a rolled print is none."""
+        whole, widths = self.fingertips(WHOLE), [each.tip.half_size.real for each in self.fingertips(HALF, LIKELY)]
+        if len(whole) < count - 1 or len(widths) < count:
+            return False
+        rolled = widths[0] > max(FLAT_HALF_WIDTHS[1], ROLLED_WIDER * max(widths[1:]))
+        return not rolled and (len(whole) >= count or len(self.fingertips(WHOLE, LIKELY)) == len(whole))
 
     @property
     def merit(self) -> float:
@@ -74,12 +81,7 @@ class Segmenter:
             shown = ", ".join(NAMES[tip.finger] for tip in tips)
             raise UnusableError(f"it is given as the {NAMES[given.finger]}, but it is a slap of other fingers: {shown}")
         paper = float(np.median(image.pixels[::16, ::16]))
-        return [
-            Piece(
-                given, Decoded(_cut(image.pixels, tip, tips, paper), image.dpi), tip.finger, tip.box(image.pixels.shape)
-            )
-            for tip in chosen
-        ]
+        return [Piece(given, _cut(image, tip, tips, paper), tip.finger, tip.box(image.pixels.shape)) for tip in chosen]
 
     def find(self, given: Capture, image: Decoded) -> list[Fingertip] | None:
         """A slap's named fingertips in its own pixels, or None for an image of one finger. Raises UnusableError."""
@@ -101,10 +103,13 @@ class Segmenter:
             raise UnusableError(f"it shows {count} fingertips, where a slap has {MOST_FINGERS}; give each as an image")
         hints = _scaled(given.hints or SlapHints(), DPI / dpi)
         tips = name_fingertips(sightings[: MOST_FINGERS + MOST_STRAYS], shape, given.finger, hints)
-        return [tip.scaled(dpi / DPI) for tip in tips]
+        return [tip.scaled(dpi / DPI) for tip in tips] if is_slap or len(tips) > 1 else None
 
     def _look(self, pixels: np.ndarray, dpi: float) -> _Look:
-        return _Look(dpi, tuple(round(side * DPI / dpi) for side in pixels.shape), self._finder(survey(pixels, dpi)))
+        shape, found = tuple(round(side * DPI / dpi) for side in pixels.shape), self._finder(survey(pixels, dpi))
+        return _Look(
+            dpi, shape, [each for each in found if each.confidence >= LIKELY or each.tip.share_within(shape) < WHOLE]
+        )
 
     @cached_property
     def _finder(self) -> FingertipFinder:
@@ -113,10 +118,10 @@ class Segmenter:
 
 def _may_hold_several(pixels: np.ndarray, dpi: float) -> bool:
     """Whether the image is larger than a rolled print or, if not, has a gap between two things that may be fingers."""
-    if max(pixels.shape) * DPI / dpi > LARGER_THAN_ROLLED:
-        return True
     if pixels.shape[1] * DPI / dpi < ROOM_FOR_TWO:
         return False
+    if max(pixels.shape) * DPI / dpi > LARGER_THAN_ROLLED:
+        return True
     rows = pixels[:: len(pixels) // 32 + 1]
     busy = cv2.resize(cv2.absdiff(rows[:, 2:], rows[:, :-2]), (32, 1), interpolation=cv2.INTER_AREA)[0].astype(float)
     broad = np.minimum(np.minimum(busy[:-2], busy[1:-1]), busy[2:])  # A card's rule is narrower than this.
@@ -136,17 +141,14 @@ def _scaled(hints: SlapHints, factor: float) -> SlapHints:
     return replace(hints, boxes=boxes)
 
 
-def _cut(pixels: np.ndarray, tip: Fingertip, tips: Sequence[Fingertip], paper: float) -> np.ndarray:
-    """One fingertip, upright, on plain paper. What lies nearer to another fingertip is left out."""
-    step = max(round(tip.half_size.real / 18), 1)  # of the mask, which needs no finer one
-    shape = tuple(
-        2 * step * int((MARGIN + FADE) * half / step + 1) for half in (tip.half_size.imag, tip.half_size.real)
-    )
+def _cut(image: Decoded, tip: Fingertip, tips: Sequence[Fingertip], paper: float) -> Decoded:
+    """One fingertip, upright, with its outline. That leaves out what lies nearer to another fingertip."""
+    step = max(round(tip.half_size.real / 18), 1)  # of the outline, which needs no finer one
+    shape = tuple(2 * step * int(SURROUNDINGS * half / step + 1) for half in (tip.half_size.imag, tip.half_size.real))
     turn = tip.turn if abs(np.angle(tip.turn)) > WORTH_TURNING else 1
     corner = complex(np.round(tip.centre - turn * complex(shape[1], shape[0]) / 2))
     method = cv2.WARP_INVERSE_MAP | (cv2.INTER_NEAREST if turn == 1 else cv2.INTER_CUBIC)
-    crop = cv2.warpAffine(pixels, affine(turn, corner), shape[::-1], flags=method, borderValue=(paper,))
+    crop = cv2.warpAffine(image.pixels, affine(turn, corner), shape[::-1], flags=method, borderValue=(paper,))
     at = corner + turn * cell_centres((shape[0] // step, shape[1] // step), step)
-    reach = np.min([np.full(at.shape, MARGIN + FADE), *(each.radius(at) for each in tips if each is not tip)], 0)
-    mask = stretch(((reach - tip.radius(at)) / FADE).clip(0, 1).astype(np.float32), shape)
-    return cv2.blendLinear(crop, np.full_like(crop, round(paper)), mask, 1 - mask)
+    reach = np.min([np.full(at.shape, MARGIN), *(each.radius(at) for each in tips if each is not tip)], 0)
+    return Decoded(crop, image.dpi, (reach - tip.radius(at)).astype(np.float32))
