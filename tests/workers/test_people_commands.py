@@ -60,6 +60,8 @@ def test_a_real_card_ingests_cleanly_and_its_slaps_find_its_rolled_prints(comman
     assert (ran.status, ran.lines[0]["enrolled"]) == (0, 20), ran.err
     [found] = command("identify", "gallery", real_data / "formats" / "type-14-amp-nqm-utf8.an2", "--json").lines
     assert (found["status"], found["candidates"][0]["agree"]) == ("match", 9)
+    assert command("ingest", "gallery", real_data / "formats" / "type-14-amp-nqm-utf8.an2").status == 0
+    assert command("migrate", "gallery", "--again", "--json").lines[0]["prints"] == 29
 
 
 @pytest.mark.parametrize("workers", [1, 2])
