@@ -23,4 +23,13 @@ def test_a_papers_classifier_fitted_on_a_users_labels_routes_a_gallery(command, 
     )
     assert "twin_loop" in {line["pattern"] for line in default} - {line["pattern"] for line in ours}
     [found] = command("evaluate", labelled / "all.csv", "--model", "mine", "--json").lines
-    assert found["rank1"] == 1 and found["share_searched"] < 1
+    assert found["rank1"] == 1
+    assert command("ingest", "gallery", labelled / "enrol.csv", "--model", "mine").status == 0
+    routed, everywhere = (
+        sum(
+            line["searched"]["codes"]
+            for line in command("identify", "gallery", labelled / "probe.csv", "--json", *more).lines
+        )
+        for more in ((), ("--all-classes",))
+    )
+    assert routed < 0.9 * everywhere

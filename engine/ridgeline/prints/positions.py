@@ -58,6 +58,11 @@ def parse_finger(value: object) -> int:
     return finger
 
 
+def in_words(position: int) -> str:
+    """Its name as it stands in a sentence."""
+    return NAMES[position] if position == BOTH_THUMBS else f"the {NAMES[position]}"
+
+
 def other_hand(finger: Fingers) -> Fingers:
     """The same finger of the other hand, for a position or an array of them; 0 for unknown."""
     return (finger > 0) * ((finger + 4) % 10 + 1)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ridgeline.model.loaded import LoadedModel
 from ridgeline.prints.features import Features
 from ridgeline.prints.hands import SHAPES
-from ridgeline.prints.positions import BOTH_THUMBS, NAMES, other_hand
+from ridgeline.prints.positions import in_words, other_hand
 from ridgeline.search.repeats import Repeats, find_repeats
 from ridgeline_schemas.results import Inconsistency, Mistake
 
@@ -48,10 +48,8 @@ def _mislabelled_slaps(prints: Sequence[Features]) -> Iterator[Finding]:
     for each in prints:
         if each.finger and each.stated in SHAPES and each.finger not in SHAPES[each.stated].fingers:
             slap, hand = next(item for item in SHAPES.items() if each.finger in item[1].fingers)
-            reason = (
-                f"{each.source} is given as {_the(each.stated)}, but has the shape of {_the(slap)}, and is used as that"
-            )
-            yield Mistake.HANDS_SWAPPED, set(hand.fingers), reason
+            reason = f"{each.source} is given as {in_words(each.stated)}, but has the shape of {in_words(slap)}"
+            yield Mistake.HANDS_SWAPPED, set(hand.fingers), f"{reason}, and is used as that"
 
 
 def _swapped(links: list[Link]) -> list[Link]:
@@ -96,8 +94,4 @@ def _unlike_the_slap(loaded: LoadedModel, prints: Sequence[Features], links: lis
 
 
 def _named(each: Features) -> str:
-    return f"{_the(each.finger)} of {each.source}"
-
-
-def _the(position: int) -> str:
-    return NAMES[position] if position == BOTH_THUMBS else f"the {NAMES[position]}"
+    return f"{in_words(each.finger)} of {each.source}"

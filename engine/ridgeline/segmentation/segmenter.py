@@ -16,7 +16,7 @@ from ridgeline.inputs.captures import Capture
 from ridgeline.inputs.images import Decoded, Piece
 from ridgeline.prints.geometry import DPI, affine, cell_centres
 from ridgeline.prints.hands import Fingertip, SlapHints
-from ridgeline.prints.positions import NAMES, SLAPS
+from ridgeline.prints.positions import NAMES, SLAPS, in_words
 from ridgeline.segmentation.fingertips import FingertipFinder, Sighting
 from ridgeline.segmentation.naming import MOST_FINGERS, MOST_STRAYS, name_fingertips
 from ridgeline.segmentation.survey import survey
@@ -27,8 +27,8 @@ ROOM_FOR_TWO, LARGER_THAN_ROLLED = 560, 850
 FLAT_HALF_WIDTHS = (95, 200)  # of fingertips that are pressed, and not rolled
 CLAIMED_BONUS = 1.15  # Another resolution must make so much more sense of an image than the claimed one.
 WHOLE, HALF = 0.6, 0.4  # shares of a fingertip that must show, for it to count in deciding whether an image is a slap
-# Patterned paper can look like a fingertip, and once cut to that shape it could pass for one. So a sighting needs the
-# first confidence to be used, unless it is cut off, and the second to make an image a slap.
+# Patterned paper can look a little like a fingertip. So a sighting needs the first confidence to be used, unless it is
+# cut off, and the second to make an image a slap.
 LIKELY, CONFIDENT = 0.8, 0.88
 ROLLED_WIDER = 1.3  # times as wide as any fingertip beside it
 OVERRULES_A_LABEL = 3  # fingertips, in an image that is said to be of one finger
@@ -79,7 +79,7 @@ class Segmenter:
         chosen = [tip for tip in tips if given.finger in (0, tip.finger, *SLAPS)]
         if not chosen:
             shown = ", ".join(NAMES[tip.finger] for tip in tips)
-            raise UnusableError(f"it is given as the {NAMES[given.finger]}, but it is a slap of other fingers: {shown}")
+            raise UnusableError(f"it is given as {in_words(given.finger)}, but it is a slap of other fingers: {shown}")
         paper = float(np.median(image.pixels[::16, ::16]))
         return [Piece(given, _cut(image, tip, tips, paper), tip.finger, tip.box(image.pixels.shape)) for tip in chosen]
 
@@ -88,7 +88,8 @@ class Segmenter:
         is_slap, claimed = given.finger in SLAPS, claimed_resolution(image, given).dpi
         if not is_slap and not _may_hold_several(image.pixels, claimed):
             return None
-        dpis = [dpi for dpi in _possible_dpis(image.pixels, claimed) if is_slap or _may_hold_several(image.pixels, dpi)]
+        dpis = _possible_dpis(image.pixels, claimed)
+        dpis = sorted({claimed, *dpis}) if is_slap else [dpi for dpi in dpis if _may_hold_several(image.pixels, dpi)]
         if not dpis:
             return None
         looks = [self._look(image.pixels, dpi) for dpi in dpis]
@@ -98,7 +99,7 @@ class Segmenter:
         if not is_slap and not look.shows(OVERRULES_A_LABEL if given.finger else 2):
             return None
         if not sightings:
-            raise UnusableError(f"it is given as the {NAMES[given.finger]}, but no fingertip can be made out")
+            raise UnusableError(f"it is given as {in_words(given.finger)}, but no fingertip can be made out")
         if (count := len(look.fingertips(WHOLE))) > MOST_FINGERS + 1:
             raise UnusableError(f"it shows {count} fingertips, where a slap has {MOST_FINGERS}; give each as an image")
         hints = _scaled(given.hints or SlapHints(), DPI / dpi)
