@@ -73,11 +73,11 @@ class Segment:
         with self._parquet(RECORDS_FILE) as file:
             if file.metadata.num_rows != self.entry.rows:
                 raise ValueError(f"it has {file.metadata.num_rows} rows, not {self.entry.rows}")
-            names = columns or RECORDS.names
-            stored = file.read([name for name in names if name in file.schema_arrow.names], use_threads=False)
-        return pa.table(
-            {name: stored[name] if name in stored.column_names else self._in_format_2(name) for name in names}
-        )
+            stored = file.read(columns or None, use_threads=False)  # It passes over columns that the file lacks.
+        if stored.num_columns == len(names := columns or RECORDS.names):
+            return stored
+        held = stored.column_names
+        return pa.table({name: stored[name] if name in held else self._in_format_2(name) for name in names})
 
     @cached_property
     def live(self) -> np.ndarray:
