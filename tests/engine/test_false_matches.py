@@ -14,6 +14,7 @@ from ridgeline import Gallery, UnusableError
 from ridgeline.extraction.reader import RidgeReader
 from ridgeline.extraction.texture import TextureFinder
 from ridgeline.generator import paper
+from ridgeline.generator.population import generate
 from ridgeline.model.files import BUILT_IN
 
 Y, X = np.mgrid[:640, :600].astype(np.float32)
@@ -175,3 +176,8 @@ def test_a_scrap_of_background_too_small_to_be_taken_out_is_no_match(fingers):
     scrap = PATTERNS["fibres"] * (Y < 60)
     found = [ridgeline.verify(*(on_paper(scrap, fingers[n + k][0], 0) for k in (0, 6)), 500) for n in range(6)]
     assert not any(each.match for each in found)
+
+
+def test_a_scrap_that_could_not_match_itself_is_refused():
+    [scrap] = generate(11, [51475], 1, [1])
+    assert ridgeline.verify(scrap.image, scrap.image, dpi=500).status == "unusable"

@@ -107,6 +107,15 @@ class RidgeReader:
             reading = replace(reading, field=_surest_minutiae(read))
         if (trace := residue.find_trace(reading.depths)) is not None:
             reading = replace(reading, field=_surest_minutiae(field.without(read, trace)))
+        # If a comparison would take all that is left for a pattern, the print could match nothing, not even itself.
+        trimmed = trace is not None or outline is not None
+        if (
+            trimmed
+            and self._find_texture
+            and (left_over := self._find_texture(reading.waves)) is not None
+            and left_over.all()
+        ):
+            reading = replace(reading, field=field.without(reading.field, left_over), on_pattern=True)
         return reading
 
 
