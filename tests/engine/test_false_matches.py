@@ -178,6 +178,6 @@ def test_a_scrap_of_background_too_small_to_be_taken_out_is_no_match(fingers):
     assert not any(each.match for each in found)
 
 
-def test_a_scrap_that_could_not_match_itself_is_refused():
+def test_a_print_that_is_trimmed_to_a_scrap_matches_itself_or_is_refused():
     [scrap] = generate(11, [51475], 1, [1])
     assert ridgeline.verify(scrap.image, scrap.image, dpi=500).status == "unusable"
