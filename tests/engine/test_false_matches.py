@@ -180,4 +180,4 @@ def test_a_scrap_of_background_too_small_to_be_taken_out_is_no_match(fingers):
 
 def test_a_print_that_is_trimmed_to_a_scrap_matches_itself_or_is_refused():
     [scrap] = generate(11, [51475], 1, [1])
-    assert ridgeline.verify(scrap.image, scrap.image, dpi=500).status == "unusable"
+    assert ridgeline.verify(scrap.image, scrap.image, dpi=500).status in ("match", "unusable")
