@@ -178,3 +178,11 @@ def test_a_persons_classes_go_together():
     whorls = np.array([[person[finger] in ("whorl", "twin_loop") for finger in TEN] for person in people])
     alike = np.corrcoef(whorls.T)
     assert alike[1, 6] > 0.4 and 0.1 < alike[1, 2] < alike[1, 6] and 0.23 < whorls.mean() < 0.33
+
+
+def test_a_dpi_at_which_fewer_fingers_are_found_does_not_replace_a_slap(kit, tmp_path, monkeypatch):
+    gallery, split = Gallery(tmp_path / "gallery"), Segmenter.__call__
+    gallery.enrol("a", kit(0)[13], 13)
+    monkeypatch.setattr(Segmenter, "__call__", lambda *given: split(*given)[:3])
+    [refused] = gallery.enrol("a", [kit(0)[13]], 13, dpi=510).rejections
+    assert "only 3 of its 4 fingers" in refused.reason and [each.dpi for each in gallery.prints("a")] == [500] * 4

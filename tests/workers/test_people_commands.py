@@ -94,3 +94,8 @@ def test_the_service_takes_slaps_and_attributes(serving, gallery_path, kit, work
             ("subjects/b/prints?attribute=a=1&attribute=a=2", "one value"),
         ]:
             assert cause in client.post(f"/v1/{url}", files=files(1, 1)).json()["detail"]
+
+
+def test_pack_refuses_an_attribute_that_a_shard_cannot_hold(command, labelled):
+    ran = command("pack", "shards", labelled / "000_1.png", "--attribute", "pattern=striped")
+    assert ran.status == 2 and "attribute named 'pattern'" in ran.err

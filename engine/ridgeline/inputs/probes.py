@@ -8,6 +8,7 @@ from ridgeline.inputs.captures import Capture, composed
 from ridgeline.inputs.sources import Sources
 
 MOST_PRINTS = 100  # in a probe
+TOO_MANY = f"a probe may have {MOST_PRINTS} prints, and this has more"
 
 
 @dataclass(frozen=True)

@@ -118,10 +118,14 @@ def _class_names(schema: pa.Schema) -> dict[str, list[str]]:
     return {name: each["names"] for name, each in labels.items() if each.get("_type") == "ClassLabel"}
 
 
-def write_shard(path: Path, captures: Iterable[Capture], attributes: Sequence[str] = ()) -> None:
-    """Write captures as a Parquet file, which appears whole or not at all. Each of `attributes` gets a column."""
-    partial, keys = path.with_name(f".{path.name}.partial"), [key for key in attributes if key not in SHARD.names]
-    schema = pa.schema([*SHARD, *((key, pa.string()) for key in keys)])
+def write_shard(path: Path, captures: Iterable[Capture], keys: Sequence[str] = ()) -> None:
+    """Write captures as a Parquet file, which appears whole or not at all. Attributes with these keys get columns."""
+    if taken := sorted(set(keys) & {*SHARD.names, *COLUMNS}):
+        raise RidgelineError(f"a shard cannot hold an attribute named {taken[0]!r}, which is one of its own columns")
+    partial, schema = (
+        path.with_name(f".{path.name}.partial"),
+        pa.schema([*SHARD, *((key, pa.string()) for key in keys)]),
+    )
     with pq.ParquetWriter(partial, schema, compression="none", use_dictionary=False, write_page_checksum=True) as file:
         for group in batches(captures, GROUP_ROWS):
             rows = [

@@ -36,7 +36,7 @@ PAIRING_MEASURES = 17
     ALL_LIKENESS,  # over every two codes: what their similarity has over SOMEWHAT_ALIKE
 ) = range(PAIRING_MEASURES)
 VERY_ALIKE, SOMEWHAT_ALIKE = 0.3, 0.2
-LEAST_SCALE_VOTES = 2  # Nearly all mates at another scale have more, and one in eight strangers.
+LEAST_SCALE_VOTES = 3.5  # Nearly all mates at another scale have more, and few strangers.
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from ridgeline.gallery.records import as_given
 from ridgeline.inputs.captures import Capture, error_of
 from ridgeline.inputs.exchange import lone_capture, unpack
 from ridgeline.inputs.images import decode
-from ridgeline.inputs.probes import MOST_PRINTS
+from ridgeline.inputs.probes import MOST_PRINTS, TOO_MANY
 from ridgeline.inputs.sources import Sources
 from ridgeline.model.calibration import decibels
 from ridgeline.model.files import Model
@@ -81,7 +81,7 @@ def compare(gallery: OpenGallery, subject: str, print_id: str, rows: list[Captur
     from ridgeline.operations import drawing
 
     if len(captures := [each for row in rows for each in unpack(row)]) > MOST_PRINTS:
-        raise RidgelineError(f"a probe may have {MOST_PRINTS} prints, and this has more")
+        raise RidgelineError(TOO_MANY)
     with gallery.view.latest() as snapshot:
         loaded, [stored] = load(snapshot.model), enrolled(snapshot, subject, print_id)
         template, own, given = stored.template(), _usable(loaded, [as_given([stored])]), _usable(loaded, captures)
@@ -89,7 +89,7 @@ def compare(gallery: OpenGallery, subject: str, print_id: str, rows: list[Captur
         raise error_of(own)
     if isinstance(given, Rejection):
         raise error_of(given)
-    shown = max(own, key=lambda each: loaded.scorer.score(each.features.template, template))
+    shown = max(own, key=lambda each: loaded.scorer.score(each.features.template, template)) if own[1:] else own[0]
     best, _, scored = _best_pair(loaded, given, [shown], charged=False)
     return drawing.draw_pair(best, shown, scored)
 

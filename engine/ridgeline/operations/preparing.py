@@ -3,13 +3,13 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ridgeline.errors import UnreadableError
+from ridgeline.errors import UnreadableError, UnusableError
 from ridgeline.gallery.commits import PreparedSegment
 from ridgeline.gallery.draft import Draft, capture_id
 from ridgeline.gallery.records import StoredPrint, as_given, by_capture
 from ridgeline.gallery.segment import subject_key
 from ridgeline.gallery.snapshot import GalleryView, Snapshot
-from ridgeline.inputs.captures import LONGEST_SUBJECT, Capture
+from ridgeline.inputs.captures import LONGEST_SUBJECT, Capture, rejection
 from ridgeline.inputs.sources import Sources
 from ridgeline.operations.galleries import load
 from ridgeline.prints.features import Features
@@ -31,16 +31,21 @@ def prepare(view: GalleryView, workspace: Path, sources: Sources) -> PreparedSeg
                 named.update([subject_key(given.subject)] if given.subject else [])
                 attributes = (held[0].attributes if held else {}) | given.attributes
                 if not held or given.dpi not in (None, *(each.dpi for each in held)):
-                    new.append((identity, replace(given, attributes=attributes)))
+                    new.append((identity, replace(given, attributes=attributes), len(held)))
                 elif attributes != held[0].attributes:
                     stored = replace(as_given(held), attributes=attributes)
                     draft.add(identity, stored, [each.features() for each in held], held[0].enrolled_at)
                 else:
                     already += len(held)
-        for (identity, given), found in zip(new, model.extractor.extract_all(each for _, each in new), strict=True):
+        extracted = model.extractor.extract_all(given for _, given, _ in new)
+        for (identity, given, before), found in zip(new, extracted, strict=True):
             rejections += [each for each in found if isinstance(each, Rejection)]
-            if prints := [each for each in found if isinstance(each, Features)]:
+            prints = [each for each in found if isinstance(each, Features)]
+            if len(prints) >= max(before, 1):
                 draft.add(identity, given, prints)
+            elif prints:
+                reason = f"at that dpi only {len(prints)} of its {before} fingers are found, so it stays as enrolled"
+                rejections.append(rejection(given, UnusableError(reason)))
     return PreparedSegment(draft.finish(), digest, already, tuple(rejections), frozenset(named), len(sources))
 
 

@@ -11,7 +11,7 @@ from ridgeline.gallery.snapshot import Snapshot
 from ridgeline.inputs.captures import Capture, parse_subject
 from ridgeline.inputs.exchange import unpack
 from ridgeline.inputs.images import Piece
-from ridgeline.inputs.probes import MOST_PRINTS, Probe, Probes
+from ridgeline.inputs.probes import MOST_PRINTS, TOO_MANY, Probe, Probes
 from ridgeline.inputs.sources import Sources
 from ridgeline.logs.writing import search_row
 from ridgeline.model.files import Model
@@ -25,7 +25,6 @@ from ridgeline_schemas.requests import SearchOptions
 from ridgeline_schemas.results import Identification, Rejection, Status
 
 PROBES_A_SHARE = 8
-_TOO_MANY = f"a probe may have {MOST_PRINTS} prints, and this has more"
 
 
 def identify(gallery: OpenGallery, probe: Probe, options: SearchOptions) -> Identification:
@@ -64,7 +63,7 @@ def search(gallery: OpenGallery, options: SearchOptions, probes: list[Probe]) ->
 
 def _captures(probe: Probe) -> list[Capture]:
     captures = [each for row in probe.rows[: MOST_PRINTS + 1] for each in unpack(row)]
-    return captures if len(captures) <= MOST_PRINTS else [replace(captures[0], fault=UnreadableError(_TOO_MANY))]
+    return captures if len(captures) <= MOST_PRINTS else [replace(captures[0], fault=UnreadableError(TOO_MANY))]
 
 
 def _is_several(captures: list[Capture]) -> bool:
@@ -109,7 +108,7 @@ def _search_in(
     from ridgeline.search import router
 
     if len(extracted) > MOST_PRINTS:
-        extracted = [Rejection(extracted[0].source, name, Status.UNREADABLE, _TOO_MANY)]
+        extracted = [Rejection(extracted[0].source, name, Status.UNREADABLE, TOO_MANY)]
     return router.identify(snapshot, name, extracted, options, stopwatch, gallery.scanner)
 
 
