@@ -42,7 +42,7 @@ spec:
             resources:
               limits: {cpu: "1", memory: 2Gi}
   workerGroupSpecs:
-    - groupName: index-servers
+    - groupName: nodes
       replicas: 3
       minReplicas: 3
       maxReplicas: 3
@@ -58,7 +58,7 @@ spec:
               topologyKey: kubernetes.io/hostname
               whenUnsatisfiable: ScheduleAnyway
               labelSelector:
-                matchLabels: {ray.io/group: index-servers}
+                matchLabels: {ray.io/group: nodes}
           containers:
             - name: worker
               image: ridgeline:0.2.0

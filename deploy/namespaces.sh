@@ -15,7 +15,7 @@ ip link set lo up
 ip link add bridge0 type bridge
 ip address add 10.77.0.1/24 dev bridge0
 ip link set bridge0 up
-for number in 0 1 2 3; do
+for number in 0 1 2 3 4; do
     ip netns add "node$number"
     ip link add "port$number" type veth peer name eth0 netns "node$number"
     ip link set "port$number" master bridge0 up

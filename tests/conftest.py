@@ -16,7 +16,7 @@ import ridgeline
 from ridgeline.gallery.commits import PreparedSegment, commit
 from ridgeline.gallery.draft import Draft, capture_id
 from ridgeline.gallery.folder import GalleryFolder
-from ridgeline.gallery.snapshot import GalleryView
+from ridgeline.gallery.view import GalleryView
 from ridgeline.generator.impression import touch
 from ridgeline.generator.population import generate_slaps
 from ridgeline.generator.skin import grow_skin

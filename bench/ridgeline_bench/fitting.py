@@ -5,15 +5,19 @@ from pathlib import Path
 
 import numpy as np
 
-from ridgeline.extraction import texture
+from ridgeline.extraction import texture, vectors
 from ridgeline.extraction.ordinal import BLOCK, RANKS
 from ridgeline.extraction.reader import RidgeReader
+from ridgeline.matching.minutiae import MinutiaeMatcher
 from ridgeline.model.files import Model
 from ridgeline.papers.centred import Settings
 from ridgeline.papers.whole_print import SIDE
+from ridgeline.runtime.networks import Network
 from ridgeline.segmentation import fingertips
 from ridgeline.training import fingertip_network, recipe
 from ridgeline.training.calibrate import fit_calibration
+from ridgeline.training.centroids import fit_centroids
+from ridgeline.training.corpus import CONTEXT_SCALE, build_corpus
 from ridgeline.training.labelled import LabelledPrint, load_labelled
 from ridgeline.training.texture_examples import make_examples
 from ridgeline.training.texture_network import fit_texture_network
@@ -22,6 +26,7 @@ from ridgeline_bench.calibration import strangers_of
 
 TEXTURE_FINGERS, TEXTURE_STEPS = 12_000, 20_000  # at effort 1
 SLAP_PEOPLE, SLAP_STEPS = 900, 30_000
+INDEX_FINGERS, INDEX_VIEWS = 3000, 4  # which gives as many codes of real prints as of generated ones
 
 
 def fit_prints(data: Path) -> list[LabelledPrint]:
@@ -49,6 +54,18 @@ def fit_papers(folder: Path, data: Path, effort: float, seed: int) -> Model:
     recipe.Recipe(folder, [], effort, seed).fit_classifier(model.spec.classifier, Settings(seed=seed))
     np.save(folder / model.spec.centroids, np.zeros((1, (SIDE // BLOCK) ** 2 * RANKS // 8), np.uint8))  # a single list
     return calibrated(Model(folder, model.stored), data).saved()
+
+
+def fit_index(folder: Path, data: Path, effort: float, seed: int) -> Path:
+    """The default model's centroids alone, for its own projection. Returns their file."""
+    model = Model.find()
+    folder.mkdir(parents=True, exist_ok=True)
+    fingers, views = max(round(effort * INDEX_FINGERS), 40), round(min(effort, 2) * INDEX_VIEWS)
+    corpus = build_corpus(RidgeReader(model.folder / model.spec.ridges), fit_prints(data), fingers, views, seed)
+    project = Network(model.folder / model.spec.matcher_files[0])
+    codes = [vectors.levels(project(each.ranks, each.context.astype(np.float32) / CONTEXT_SCALE)) for each in corpus]
+    fit_centroids(np.concatenate(codes), MinutiaeMatcher.levels, seed).save(folder / recipe.CENTROIDS)
+    return folder / recipe.CENTROIDS
 
 
 def fit_texture(folder: Path, data: Path, effort: float, seed: int) -> Path:

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -44,17 +45,17 @@ def costs(path: Path) -> Row:
         (image := Path(scratch) / "stranger.png").write_bytes(next(iter(STRANGER.prints())).read())
         copy = processes.clone(path, Path(scratch) / "gallery")
         processes.ridgeline("identify", copy, image)
-        for file in copy.glob("segments/*/*"):
+        for file in _files(copy):
             with file.open("rb") as opened:
                 os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         from_disk, one_off = (processes.ridgeline("identify", copy, image, cores=1).seconds for _ in range(2))
         sizes = {
-            f"{name}_bytes": sum(file.stat().st_size for file in copy.glob(f"segments/*/*.{suffix}"))
-            for name, suffix in (("index", "faiss"), ("template", "arrow"))
+            f"{name}_bytes": sum(file.stat().st_size for file in copy.rglob(pattern))
+            for name, pattern in (("index", "*.faiss"), ("template", "templates.arrow"))
         }
         private = processes.on_one_core(_private_bytes, copy, image)
         enrolment = processes.ridgeline("ingest", copy, image)
-        written = sum(file.stat().st_size for file in copy.glob("segments/*/*") if file.stat().st_nlink == 1)
+        written = sum(file.stat().st_size for file in _files(copy) if file.stat().st_nlink == 1)
     return sizes | {
         "prints": info.prints,
         "filler": info.filler,
@@ -65,6 +66,10 @@ def costs(path: Path) -> Row:
         "enrol_seconds": enrolment.seconds,
         "enrol_bytes": written,
     }
+
+
+def _files(gallery: Path) -> list[Path]:
+    return [each for each in (gallery / "segments").rglob("*") if each.is_file()]
 
 
 def _private_bytes(path: Path, image: Path) -> int:
@@ -89,12 +94,12 @@ def _searches(
 def _search_each(
     gallery: Gallery, prints: Sequence[Capture], effort: Effort, yardstick: Sequence[bytes]
 ) -> Iterator[Row]:
-    info, nbis = gallery.info(), nbis_extractor()
+    info, nbis = gallery.info(), nbis_extractor() if find_spec("nbis") else None
     for number, given in enumerate(prints):
         started = time.perf_counter()
         found = gallery.identify(given.read(), dpi=given.dpi, effort=effort)
         searched, yardstick_ms = time.perf_counter(), None
-        if number % YARDSTICK_EVERY == 0:
+        if nbis and number % YARDSTICK_EVERY == 0:
             nbis(yardstick[number % len(yardstick)])
             yardstick_ms = 1000 * (time.perf_counter() - searched)
         yield {f"{stage}_ms": found.milliseconds.get(stage) for stage in STAGES} | {

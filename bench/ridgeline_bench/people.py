@@ -23,7 +23,7 @@ from ridgeline.prints.features import Features
 from ridgeline.prints.geometry import blur
 from ridgeline.prints.positions import other_hand
 from ridgeline.runtime.timing import Stopwatch
-from ridgeline.search.router import identify
+from ridgeline.search.router import Router
 from ridgeline_bench import processes, sets
 from ridgeline_schemas.requests import SearchOptions
 from ridgeline_schemas.results import Rejection
@@ -84,11 +84,11 @@ def _people(path: Path, data: Path) -> list[Row]:
 
 
 def _row(gallery: OpenGallery, name: str, probes: Iterable[tuple[str, Prints]]) -> Row:
-    with gallery.view.latest() as snapshot:
-        results = [identify(snapshot, subject, prints, SearchOptions(), Stopwatch()) for subject, prints in probes]
+    with gallery.view.latest() as state:
+        results = [Router(state).identify(subject, prints, SearchOptions(), Stopwatch()) for subject, prints in probes]
     searched = [each for each in results if each.prints]
     return {
-        "prints": snapshot.catalogue.prints,
+        "prints": gallery.info().prints,
         "probe": name,
         "probes": len(results),
         "first": sum(any(each.subject == found.probe for each in found.candidates[:1]) for found in results),

@@ -2,13 +2,14 @@
 
 import json
 import os
+import secrets
 import select
 import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -56,6 +57,19 @@ def ridgeline(*arguments: object, cores: int | None = None) -> Ran:
         if not 0 <= process.wait() < COULD_NOT_RUN:
             raise RidgelineError(f"ridgeline {arguments[0]} failed: {errors.read().decode()[-2000:]}")
         return Ran(seconds, peak, out.read())
+
+
+@contextmanager
+def node(cores: int) -> Iterator[str]:
+    """Run a cluster of one node, on loopback. Gives its address."""
+    os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(16))
+    with start("node", "--port", 0, "--cpus", cores, "--json", stdout=subprocess.PIPE) as process:
+        try:
+            if not (line := process.stdout and process.stdout.readline()):
+                raise RidgelineError("the Ray node did not start")
+            yield json.loads(line)["cluster"]
+        finally:
+            process.terminate()
 
 
 def tree_bytes(pid: int, private: bool = False) -> int:

@@ -1,7 +1,8 @@
 """The standard run: minex's fingers hidden in a crowd of generated ones, and that gallery padded with filler."""
 
 import shutil
-from collections.abc import Callable
+import statistics
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,21 +11,39 @@ from tempfile import TemporaryDirectory
 from ridgeline import Gallery
 from ridgeline.gallery import commits, merging
 from ridgeline.gallery.folder import GalleryFolder
-from ridgeline.gallery.snapshot import GalleryView
+from ridgeline.gallery.view import GalleryView
 from ridgeline.generator.output import PrintSet
-from ridgeline.inputs.shards import write_shard
+from ridgeline.inputs.captures import Capture
 from ridgeline.inputs.sources import Sources
+from ridgeline.model.files import Model
+from ridgeline.model.loaded import load_model
+from ridgeline.runtime.parallel import slices
 from ridgeline.runtime.processors import available_processors
-from ridgeline_bench import filler, latency, people, processes, service, sets, soak, throughput
+from ridgeline_bench import (
+    crowd,
+    filler,
+    latency,
+    partitions,
+    people,
+    processes,
+    recall,
+    service,
+    sets,
+    soak,
+    throughput,
+)
 from ridgeline_bench.results import Results
+from ridgeline_bench.searches import RUNNER
 from ridgeline_bench.timings import Timings
 from ridgeline_schemas.requests import Effort
 from ridgeline_workers.cli.runner import CommandRunner
 from ridgeline_workers.generation import generate_set
 
 SEED, FINGERS = 11, 2
-SIZES = (1000, 10_000, 250_000)  # besides minex alone, the whole crowd, and the largest
-PROBES = 200
+SIZES = (1000, 10_000)  # besides minex alone, the whole crowd, and those with filler
+GROWTH = (0.4, 1, 4)  # times the largest gallery of the other parts
+PROBES, PARTITIONS = 200, 16
+NATIONS = (10**6, 10**7, 10**8)  # prints
 
 
 @dataclass
@@ -33,7 +52,7 @@ class Scale:
 
     folder: Path
     data: Path
-    crowd: int  # generated prints
+    extracted: int  # generated prints, in the crowd
     most: int  # prints, with filler
     soak_seconds: float
     results: Results
@@ -58,11 +77,11 @@ class Scale:
             "generated": list(Sources.open([generated])),
             "generated strangers": list(Sources.open([self._strangers]))[:PROBES],
         }
-        for size in sorted({0, *(size for size in SIZES if size < self.most), self.crowd, self.most}):
+        for size in sorted({0, *(size for size in SIZES if size < self.most), self.extracted, self.most}):
             gallery = self.gallery(size)
             self.note(f"searching {Gallery(gallery).info().prints} prints")
             self.results.add("galleries", [latency.costs(gallery)])
-            efforts = list(Effort) if size in (self.crowd, self.most) else [Effort.NORMAL]
+            efforts = list(Effort) if size in (self.extracted, self.most) else [Effort.NORMAL]
             efforts.sort(key=Effort.NORMAL.__ne__)
             chosen = probes if size else {"minex": real}
             self.results.add("searches", latency.searches(gallery, chosen, efforts, real))
@@ -75,16 +94,45 @@ class Scale:
         self.results.add("batches", throughput.batches(self.gallery(self.most), [self._strangers]))
 
     def dedup(self) -> None:
-        """Of four fifths of the crowd, a hundredth enrol again under new ids."""
-        subjects = range(self.crowd // FINGERS * 4 // 5)
-        again = Sources.open([self._generated("planted", subjects[: max(len(subjects) // 100, 1)], 2)])
-        write_shard(shard := self.folder / "planted.parquet", (replace(e, subject=f"{e.subject} again") for e in again))
-        gallery = processes.clone(self._crowd_gallery, self.folder / "deduplicated")
-        self._keep_subjects(gallery, len(subjects))
-        Gallery(gallery).ingest(shard)
-        planted = {frozenset((each.subject, f"{each.subject} again")) for each in again.labels()}
-        self.results.add("dedups", [throughput.dedup(gallery, planted)])
+        """Of the people of ten fingers, a hundredth enrol again under new ids."""
+        again = [(f"{subject} again", each) for subject, each in self._second_impressions]
+        gallery, planted = processes.clone(self._people_gallery, self.folder / "deduplicated"), self.folder / "planted"
+        crowd.write(planted, again)
+        crowd.enrol_files(gallery, [planted], RUNNER)
+        pairs = {frozenset((subject, subject.removesuffix(" again"))) for subject, _ in again}
+        self.results.add("dedups", [throughput.dedup(gallery, pairs)])
         shutil.rmtree(gallery)
+
+    def recall(self) -> None:
+        """The estimate for real prints, and the same method's for the generated people beside what is measured."""
+        loaded = load_model(Model.find())
+        pairs = recall.mated(loaded, sets.mated_pairs(self.data, self.folder, RUNNER))
+        sample = self._kept("gallery-real", lambda path: crowd.enrol(path, self._real_strangers))
+        cases = [(prints, Effort.NORMAL) for prints in NATIONS] + [(NATIONS[0], e) for e in Effort if e != "normal"]
+        rows = recall.estimate(GalleryView(GalleryFolder(sample)), pairs, cases, filler.MINUTIAE)
+        self.results.add("recalls", (row | {"kind": "real"} for row in rows))
+
+        files, whole = self._people_files, GalleryView(GalleryFolder(self._people_gallery))
+        held = {
+            (subject, each.finger): each
+            for path in files[: len(files) // 100 + 1]
+            for subject, each in crowd.read(path)
+        }
+        probes = ((s, each, held[s, each.finger]) for s, each in self._second_impressions if (s, each.finger) in held)
+        pairs, prints = recall.mated(loaded, probes), whole.folder.totals().prints
+        tenth = self._kept("gallery-tenth", lambda path: crowd.enrol_files(path, files[-len(files) // 10 :], RUNNER))
+        minutiae = statistics.mean(len(each.template.all_anchors) for each in held.values())
+        for row in recall.estimate(GalleryView(GalleryFolder(tenth)), pairs, [(prints, e) for e in Effort], minutiae):
+            measured = recall.measure(whole, pairs, row["effort"])
+            self.results.add("recalls", [row | {"kind": "generated", "measured_lost": measured}])
+
+    def growth(self) -> None:
+        hands = [[each for _, each in crowd.extract(person)] for person in self._real_hands]
+        for size in self._filled:
+            self.results.add("growths", [partitions.costs(self.gallery(size), hands, 10 * NATIONS[-1])])
+
+    def partitions(self) -> None:
+        self.results.add("divisions", partitions.divided(self.gallery(self.most), PARTITIONS, self._real_hands[:10]))
 
     def service(self) -> None:
         probes = list(Sources.open([self._strangers]))[:PROBES]
@@ -103,17 +151,57 @@ class Scale:
 
         def build(path: Path) -> None:
             self.note(f"building a gallery of {size}")
-            processes.clone(self._crowd_gallery, path)
-            self._keep_subjects(path, size // FINGERS)
-            Gallery(path).ingest(self.data / "minex" / "enrol.csv")
-            if size > self.crowd:
-                filler.fill(GalleryFolder(path), size - Gallery(path).info().prints, CommandRunner())
+            if size > self.extracted:
+                processes.clone(
+                    self.gallery(max(each for each in (self.extracted, *self._filled) if each < size)), path
+                )
+                filler.fill(GalleryFolder(path), size - Gallery(path).info().prints, RUNNER, self._real_strangers)
+            else:
+                processes.clone(self._crowd_gallery, path)
+                self._keep_subjects(path, size // FINGERS)
+                Gallery(path).ingest(self.data / "minex" / "enrol.csv")
 
         return self._kept(f"gallery-{size}", build)
 
     @cached_property
+    def _real_hands(self) -> list[list[Capture]]:
+        """Strangers of ten fingers: minex's second impressions, mirrored."""
+        real = [sets.mirrored(each) for each in sets.open_set(self.data, "minex", "probe.csv")]
+        hands = (hand for hand in slices(real, 10) if len(hand) == 10)
+        return [[replace(each, finger=number) for number, each in enumerate(hand, 1)] for hand in hands]
+
+    @property
+    def _people_files(self) -> list[Path]:
+        return crowd.generated_people(self.folder / "people", self.extracted * 2 // 5, 1, RUNNER)
+
+    @property
+    def _second_impressions(self) -> list[crowd.Member]:
+        files = crowd.generated_people(self.folder / "people", max(self.extracted // 250, 2), 2, RUNNER)
+        return [each for path in files for each in crowd.read(path)]
+
+    @property
+    def _people_gallery(self) -> Path:
+        return self._kept("gallery-people", lambda path: crowd.enrol_files(path, self._people_files, RUNNER))
+
+    @property
+    def _filled(self) -> list[int]:
+        return [max(round(times * self.most), self.extracted) for times in GROWTH]
+
+    @cached_property
+    def _real_strangers(self) -> list[crowd.Member]:
+        """socofing, and the mirror images of that, sd4 and minex."""
+
+        def captures() -> Iterator[Capture]:
+            yield from sets.open_set(self.data, "socofing")
+            for name in ("socofing", "sd4", "minex"):
+                yield from map(sets.mirrored, sets.open_set(self.data, name))
+
+        prints = crowd.extract_sets(self.folder / "real-strangers.parquet", captures(), RUNNER)
+        return [(f"stranger {number}", each) for number, (_, each) in enumerate(prints)]
+
+    @cached_property
     def _shards(self) -> list[Path]:
-        return sorted(self._generated("crowd", range(self.crowd // FINGERS), 1).iterdir())
+        return sorted(self._generated("crowd", range(self.extracted // FINGERS), 1).iterdir())
 
     @property
     def _crowd_gallery(self) -> Path:
@@ -121,7 +209,7 @@ class Scale:
 
     @property
     def _strangers(self) -> Path:
-        return self._generated("strangers", range(self.crowd, self.crowd + self.crowd // 25), 1, fingers=1)
+        return self._generated("strangers", range(self.extracted, self.extracted + self.extracted // 25), 1, fingers=1)
 
     def _generated(self, name: str, subjects: range, impression: int, fingers: int = FINGERS) -> Path:
         def generate(path: Path) -> None:
@@ -140,7 +228,7 @@ class Scale:
         merging.purge(view)
 
     def _kept(self, name: str, make: Callable[[Path], object]) -> Path:
-        path = self.folder / f"{self.crowd}-{name}"
+        path = self.folder / f"{self.extracted}-{name}"
         if not path.exists():
             shutil.rmtree(partial := self.folder / f"{name}.partial", ignore_errors=True)
             make(partial)

@@ -40,6 +40,25 @@ QUERIES = {
         SELECT probe AS Probe, probes AS Searches, first AS "Rank 1", matched AS Match, wrong AS "Wrong match",
             codes::BIGINT AS "Codes scanned", compared::BIGINT AS "Pairs compared", round(ms, 1) AS "p50, ms"
         FROM {latest("people", "number")} ORDER BY number""",
+    "recalls": f"""
+        SELECT prints AS Prints, effort AS Effort, matchable AS "Matchable mates", estimated AS "Lost (estimate)",
+            printf('%.2f%%', 100 * estimated / matchable) AS Share
+        FROM {latest("recalls", "kind")} s WHERE kind = 'real' ORDER BY s.prints, {_EFFORTS}""",
+    "proofs": f"""
+        SELECT prints AS Prints, effort AS Effort, matchable AS "Matchable mates",
+            estimated AS "Lost, estimated from a tenth", measured_lost AS "Lost, measured"
+        FROM {latest("recalls", "kind")} s WHERE kind = 'generated' ORDER BY {_EFFORTS}""",
+    "growths": f"""
+        SELECT {_SIZE}, finger_codes AS "Most codes for a finger", round(finger_ms, 1) AS "A finger, ms",
+            round(person_ms, 1) AS "Ten, ms", round(private_bytes / 1e6)::BIGINT AS "Own memory, MB",
+            round(index_bytes / prints / 1e3, 2) AS "Index, kB a print",
+            printf('%.1f / %.1f', finger_partition_ms, person_partition_ms) AS "As a partition, ms"
+        FROM {latest("growths", "prints")} g ORDER BY g.prints""",
+    "divisions": f"""
+        SELECT {_SIZE}, partitions AS Partitions, if(ray, 'a Ray node', 'the router') AS "Held by", cores AS Cores,
+            round(finger_ms, 1) AS "A finger, ms", round(person_ms, 1) AS "Ten, ms",
+            round(index_bytes / prints / 1e3, 2) AS "Index, kB a print", round(divide_seconds)::BIGINT AS "Dividing, s"
+        FROM {latest("divisions", "prints")} d ORDER BY d.prints, d.partitions, ray, d.cores""",
     "galleries": f"""
         SELECT {_SIZE}, segments AS Segments, round(index_bytes / prints / 1e3, 2) AS "Index, kB a print",
             round(template_bytes / prints / 1e3, 1) AS "Templates, kB a print",

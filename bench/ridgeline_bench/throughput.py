@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ridgeline import Gallery
+from ridgeline.inputs.captures import Capture
 from ridgeline.inputs.sources import Sources
 from ridgeline.logs.writing import Row
 from ridgeline.model.files import Model
@@ -24,7 +25,7 @@ def core_counts() -> list[int]:
 
 def ingest(gallery: Path, sources: Sequence[Path | str], workers: int) -> Row:
     """Time an ingest into a new gallery, with a core for each worker."""
-    rate = processes.on_one_core(_extraction_rate, sources)
+    rate = processes.on_one_core(extraction_rate, list(itertools.islice(Sources.open(sources), RATE_SAMPLE)))
     ran = processes.ridgeline("ingest", gallery, *sources, "--workers", workers, "--json", cores=max(workers, 1))
     prints = ran.lines[0]["enrolled"] + ran.lines[0]["rejected"]
     return {
@@ -63,9 +64,9 @@ def dedup(gallery: Path, planted: set[frozenset[str]]) -> Row:
     }
 
 
-def _extraction_rate(sources: Sequence[Path | str]) -> float:
+def extraction_rate(prints: Sequence[Capture]) -> float:
     """Prints a second, of decoding and extraction alone."""
-    loaded, prints = load_model(Model.find()), list(itertools.islice(Sources.open(sources), RATE_SAMPLE))
+    loaded = load_model(Model.find())
     loaded.extractor.extract(prints[0])
     started = time.perf_counter()
     list(loaded.extractor.extract_all(prints))

@@ -12,7 +12,7 @@ import ridgeline
 from ridgeline.errors import RidgelineError
 from ridgeline.gallery.commits import commit
 from ridgeline.gallery.folder import GalleryFolder
-from ridgeline.gallery.snapshot import GalleryView
+from ridgeline.gallery.view import GalleryView
 from ridgeline.generator.output import PrintSet
 from ridgeline.inputs.sources import Sources
 from ridgeline.logs.writing import Row

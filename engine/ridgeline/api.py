@@ -160,9 +160,11 @@ class Gallery:
         """Search with an enrolled subject's prints, for anyone else who has them."""
         return searching.identify_subject(self._gallery, subject, options or SearchOptions())
 
-    def dedup(self, false_pairs: float = DEFAULT_FALSE_PAIRS, effort: Effort | str = Effort.NORMAL) -> list[Duplicate]:
-        """List the subjects who are enrolled twice. After a stop, the same call goes on."""
-        return deduplicating.find_duplicates(self._gallery, false_pairs, effort)
+    def dedup(
+        self, false_pairs: float = DEFAULT_FALSE_PAIRS, effort: Effort | str = Effort.NORMAL, *, new: bool = False
+    ) -> list[Duplicate]:
+        """List the subjects who are enrolled twice: all, or those with a `new` one. After a stop, the call goes on."""
+        return deduplicating.find_duplicates(self._gallery, false_pairs, effort, new)
 
     def prints(self, subject: str) -> list[EnrolledPrint]:
         """List a subject's prints: none, if the subject is not enrolled."""
@@ -183,6 +185,10 @@ class Gallery:
     def compact(self) -> Compaction:
         """Merge segments, and remove deleted prints from the disk."""
         return upkeep.compact(self._gallery)
+
+    def divide(self, partitions: int) -> GalleryInfo:
+        """Spread the subjects over so many partitions, a power of two, for a cluster's nodes to share."""
+        return upkeep.divide(self._gallery, partitions)
 
     def check(self) -> CheckReport:
         """Verify every file, and rebuild damaged indexes."""

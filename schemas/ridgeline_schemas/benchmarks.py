@@ -18,6 +18,13 @@ TABLES = {
     "services": f"{_GALLERY}, cores BIGINT, in_process_ms DOUBLE, http_ms DOUBLE, searches_a_second DOUBLE",
     "soaks": f"""{_GALLERY}, seconds DOUBLE, searches BIGINT, enrolments BIGINT, deletions BIGINT, overloaded BIGINT,
         errors BIGINT, wrong BIGINT, lost BIGINT, most_segments BIGINT, private_bytes BIGINT[]""",
+    "recalls": "kind TEXT, prints BIGINT, effort TEXT, matchable BIGINT, estimated BIGINT, measured_lost BIGINT",
+    # A `partition_ms` is the time that the gallery would take as one partition among so many prints.
+    "growths": f"""{_GALLERY}, among BIGINT, private_bytes BIGINT, index_bytes BIGINT, asked_bytes BIGINT,
+        answered_bytes BIGINT, finger_ms DOUBLE, finger_codes BIGINT, finger_partition_ms DOUBLE, person_ms DOUBLE,
+        person_codes BIGINT, person_partition_ms DOUBLE""",
+    "divisions": f"""{_GALLERY}, partitions BIGINT, ray BOOLEAN, cores BIGINT, index_bytes BIGINT, finger_ms DOUBLE,
+        person_ms DOUBLE, divide_seconds DOUBLE""",
     "timings": "number BIGINT, interface TEXT, what TEXT, input TEXT, seconds DOUBLE",
     "dedups": """subjects BIGINT, prints BIGINT, planted BIGINT, found BIGINT, false_pairs BIGINT, threshold DOUBLE,
         seconds DOUBLE""",

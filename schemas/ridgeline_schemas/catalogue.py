@@ -1,9 +1,12 @@
-"""A gallery's catalogue: the one file that says what the gallery holds."""
+"""A catalogue: the one file that says what a gallery, or one of its partitions, holds."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 FORMAT, OLDEST_FORMAT = 3, 2
 CATALOGUE_FILE, MODELS_FOLDER = "manifest.json", "models"  # A folder that has both is a gallery.
+COUNTS = "subjects", "fingers", "prints", "filler"
+MOST_PARTITIONS = 512  # A process that reads them all holds a file open for each.
 
 
 @dataclass(frozen=True)
@@ -11,7 +14,9 @@ class SegmentEntry:
     name: str
     rows: int
     deletions: str | None = None  # a file in the segment's folder
-    by_digit: bool = False  # whether each list of its indexes is in parts: unknown fingers, thumbs, index fingers, ...
+    format: int = OLDEST_FORMAT  # of its files
+
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,9 @@ class Catalogue:
     fingers: int = 0  # distinct (subject, position)
     prints: int = 0
     filler: int = 0  # of those prints: made-up templates with no image
+    # A divided gallery has no segments or counts of its own, but these folders, each with a catalogue. A name is
+    # BITS-ID, for the subjects whose keys begin with those binary digits. They are in order, and cover all keys.
+    partitions: tuple[str, ...] = ()
 
     @property
     def rows(self) -> int:

@@ -31,6 +31,8 @@ RECORDS = pa.schema(
         ("attributes", pa.map_(pa.string(), pa.string())),
     ]
 )
+# Two more columns of the same file, for look-ups: the subjects' keys in rising order, and the row of each.
+SUBJECT_ORDER = pa.schema([("ordered_key", pa.uint64()), ("row_of_key", pa.uint32())])
 IMAGES = pa.schema([("capture_id", pa.binary(16)), ("image", pa.large_binary())])
 TEMPLATES = pa.schema([("template", pa.large_binary()), ("crc32", pa.uint32())])
 DELETIONS = pa.schema([("row", pa.uint32())])

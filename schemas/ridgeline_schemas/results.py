@@ -167,6 +167,7 @@ class GalleryInfo:
     model: str
     model_digest: str
     migrating: bool  # whether a migration is running or has stopped, and so holds a second copy of prints
+    partitions: int
 
 
 @dataclass(frozen=True)

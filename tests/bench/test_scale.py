@@ -1,12 +1,21 @@
 import importlib.util
+import json
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
 from ridgeline import Gallery
+from ridgeline.gallery.folder import GalleryFolder
+from ridgeline.gallery.view import GalleryView
+from ridgeline.inputs.sources import Sources
 from ridgeline.search import effort
+from ridgeline_bench import crowd, recall
 
 
-def test_filler_passes_through_every_stage_and_hides_nobody(command, copied, fingers, monkeypatch):
+def test_filler_passes_through_every_stage_and_hides_nobody(command, copied, fingers):
     ran = command("fill", copied, "--prints", 60, "--json", program="ridgeline-bench")
     assert (ran.lines[0]["prints"], ran.lines[0]["filler"]) == (110, 60), ran.err
     gallery = Gallery(copied)
@@ -17,16 +26,31 @@ def test_filler_passes_through_every_stage_and_hides_nobody(command, copied, fin
     assert (gallery.info().filler, gallery.check().damage) == (50, ())
     assert command("migrate", copied, "--again").status == 2 and gallery.info().prints == 100
 
-    # As in a large gallery, where a budget of codes limits the scan.
-    monkeypatch.setattr(
-        effort, "plan", lambda *_: effort.Plan(lists=128, radius=0.35, codes=1000, shortlist=12, share=1)
-    )
-    found = [gallery.identify(image, all_classes=True) for _, image in fingers[:10]]
-    assert [each.subject for each in found] == [f"{n:03d}" for n in range(10)]
-    assert all(900 < each.searched.codes <= 1000 for each in found)
+
+def test_the_sizing_report_needs_no_extra(labelled, tmp_path):
+    code = "import sys; sys.modules.update(nbis=None, matplotlib=None); from ridgeline_bench.cli import main; main()"
+    line = [sys.executable, "-c", code, "size", labelled / "enrol.csv", "--prints", "300", "--people", "1000", "--json"]
+    report = json.loads(subprocess.run(line, cwd=tmp_path, stdout=subprocess.PIPE, check=True).stdout)
+    assert report["measured_among"] == 300 and 1 < report["index_kb_a_print"] < 4
+    assert 0 < report["finger_ms"] < report["person_ms"] and not list(tmp_path.iterdir())
 
 
-@pytest.mark.skipif(not importlib.util.find_spec("nbis"), reason="needs the bench extra")
+def test_the_estimate_of_recall_follows_what_a_search_can_afford(loaded, labelled, gallery_path, monkeypatch):
+    probes, mates = (crowd.extract(Sources.open([labelled / name])) for name in ("probe.csv", "enrol.csv"))
+    pairs = recall.mated(loaded, ((who, a, b) for (who, a), (_, b) in zip(probes, mates, strict=True)))[:20]
+    with TemporaryDirectory() as scratch:
+        strangers = crowd.enrol(Path(scratch), mates[20:])
+
+        def lost():
+            return next(recall.estimate(strangers, pairs, [(50, "normal")], 45))["estimated"]
+
+        whole = GalleryView(GalleryFolder(gallery_path))
+        assert lost() == recall.measure(whole, pairs, "normal") == 0
+        monkeypatch.setattr(effort, "CELLS", ((1, 1), (2, 1)))
+        assert 5 < lost() == recall.measure(whole, pairs, "normal")
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("matplotlib"), reason="needs the bench extra")
 def test_measurements_go_to_duckdb_and_from_there_into_plots_and_pages(command, copied, labelled, tmp_path):
     def bench(*arguments):
         ran = command(*arguments, "--json", program="ridgeline-bench")

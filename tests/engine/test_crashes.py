@@ -14,10 +14,10 @@ from ridgeline import Gallery
 from ridgeline.gallery import merging
 from ridgeline.gallery.draft import Draft
 from ridgeline.gallery.folder import GalleryFolder
-from ridgeline.gallery.snapshot import GalleryView
+from ridgeline.gallery.view import GalleryView
 from ridgeline.inputs.sources import Sources
 from ridgeline.logs.writing import RunLog
-from ridgeline.operations.enrolling import commit_shares
+from ridgeline.operations.committing import commit_shares
 from ridgeline.operations.preparing import prepare
 from ridgeline.runtime.parallel import Pool
 
@@ -91,8 +91,9 @@ def holdings(path):
 
 
 def leavings(path):
-    segments = {each.name for each in GalleryFolder(path).catalogue().segments}
-    return [*path.glob("incoming/*"), *(each for each in path.glob("segments/*") if each.name not in segments)]
+    held = GalleryFolder(path).totals()
+    names, folders = {*held.partitions, *(e.name for e in held.segments)}, ("segments/*", "segments/*/segments/*")
+    return [*path.glob("incoming/*"), *(each for some in folders for each in path.glob(some) if each.name not in names)]
 
 
 @pytest.fixture
@@ -123,7 +124,7 @@ def test_an_ingest_stopped_at_any_step_is_finished_by_the_same_call(
     def ingest(path):
         GalleryFolder(path / "gallery").create(None)
         view, shares = GalleryView(GalleryFolder(path / "gallery")), Sources.open([six]).split(3)
-        for _, report in commit_shares(view, Pool(), prepare, shares):
+        for report, *_ in commit_shares(view, Pool(), prepare, shares):
             with (path / "acknowledged").open("a") as file:
                 file.write("." * report.enrolled)
 
@@ -151,6 +152,20 @@ def test_a_compaction_stopped_at_any_step_loses_and_revives_nothing(
         assert holdings(path) == expected
         Gallery(path).compact()
         assert holdings(path) == expected and not on_disk(path, gone) and not leavings(path)
+
+
+@pytest.mark.parametrize(("mishap", "start", "stride"), [(kill, 1, 2), (kill, 2, 5), (fill_the_disk, 1, 5)])
+def test_a_division_stopped_at_any_step_loses_nothing_and_is_finished_by_the_same_call(
+    six, expected, unmerged, tmp_path, mishap, start, stride
+):
+    unmerged(tmp_path / "start", six, 3).divide(start)
+    states = set()
+    for path in interrupted(lambda path: Gallery(path).divide(2 * start), mishap, tmp_path / "start", stride):
+        assert holdings(path) == expected
+        states.add(Gallery(path).info().partitions)
+        assert Gallery(path).divide(2 * start).partitions == 2 * start
+        assert holdings(path) == expected and not leavings(path)
+    assert states == set(range(start, 2 * start + 1))
 
 
 def test_a_migration_killed_at_any_step_leaves_one_model_or_the_other(

@@ -21,7 +21,7 @@ def harm(folder, name, how):
     return path
 
 
-@pytest.mark.parametrize("name", ["whorl.faiss", "templates.arrow", "records.parquet", "scorer.onnx", "checksums.json"])
+@pytest.mark.parametrize("name", ["whorl.faiss", "templates.arrow", "records.arrow", "scorer.onnx", "checksums.json"])
 @pytest.mark.parametrize("how", HARMS[:3])
 def test_damage_is_an_error_not_a_no_match(copied, fingers, name, how):
     harm(copied, name, how)
@@ -29,7 +29,7 @@ def test_damage_is_an_error_not_a_no_match(copied, fingers, name, how):
         Gallery(copied).identify(fingers[55][1])
 
 
-@pytest.mark.parametrize("name", ["templates.arrow", "records.parquet", "images-*.parquet", "deleted-*.parquet"])
+@pytest.mark.parametrize("name", ["templates.arrow", "records.arrow", "images-*.parquet", "deleted-*.parquet"])
 @pytest.mark.parametrize("how", HARMS)
 def test_check_names_the_damaged_file(copied, name, how):
     Gallery(copied).delete("000")
@@ -85,6 +85,14 @@ def test_templates_that_are_cut_short_while_they_are_open_are_an_error(copied, f
     assert gallery.identify(fingers[4][1]).subject == "004"
     next(copied.rglob("templates.arrow")).write_bytes(b"")
     with pytest.raises(GalleryError, match="damaged"):
+        gallery.identify(fingers[4][1])
+
+
+def test_records_that_are_overwritten_while_they_are_open_name_nobody_else(copied, fingers):
+    gallery, path = Gallery(copied), next(copied.rglob("records.arrow"))
+    assert gallery.identify(fingers[4][1]).subject == "004"
+    path.write_bytes(path.read_bytes().replace(b"003004005", b"003999005"))
+    with pytest.raises(GalleryError, match="column subject is wrong"):
         gallery.identify(fingers[4][1])
 
 

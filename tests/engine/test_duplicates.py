@@ -76,3 +76,22 @@ def test_a_stopped_run_goes_on_in_a_gallery_that_has_changed(copied, fingers, wa
     gallery.compact()
     assert pairs(copied) == [("016", "again 16"), ("020", "again 20")]
     assert len(searched) == len(set(searched)) >= 52
+
+
+def test_a_later_run_can_search_only_for_the_new_and_the_changed(copied, fingers, monkeypatch):
+    gallery, searched, search = Gallery(copied), [], LinkFinder.links_of
+    monkeypatch.setattr(
+        LinkFinder, "links_of", lambda self, own: (searched.append(own[0].subject), search(self, own))[1]
+    )
+
+    def new_pairs():
+        searched.clear()
+        return sorted(each.subjects for each in gallery.dedup(new=True)), sorted(searched)
+
+    gallery.enrol("again 5", fingers[5][1])
+    assert new_pairs()[0] == [("005", "again 5")] and len(searched) == 51
+    gallery.enrol("again 16", fingers[16][1])
+    gallery.enrol("020", fingers[21][1])
+    gallery.divide(2)
+    assert new_pairs() == ([("016", "again 16"), ("020", "021")], ["020", "again 16"])
+    assert new_pairs() == ([], []) and len(gallery.dedup()) == 3

@@ -5,16 +5,11 @@ import pytest
 
 from ridgeline.extraction import frequency, waves
 from ridgeline.extraction.field import RidgeField
-from ridgeline.gallery.folder import GalleryFolder
-from ridgeline.gallery.snapshot import GalleryView
-from ridgeline.index.entries import entry_field
 from ridgeline.matching import overlap
 from ridgeline.matching.pairing import likely_scale, pair_up
 from ridgeline.matching.registration import grow, move, register
 from ridgeline.prints.geometry import cell_centres, positions
-from ridgeline.search.scan import Query, Scanner, nearest
-from ridgeline.search.shortlist import vote
-from ridgeline_schemas.patterns import PATTERNS
+from ridgeline.search.voting import FOR_AGREEING, vote
 
 TURN, SHIFT = np.exp(0.7j), 140 - 60j
 
@@ -41,6 +36,12 @@ def test_pairing_keeps_the_look_alikes_that_agree_on_one_motion():
 @pytest.mark.parametrize("scale", [0.72, 1, 1.3])
 def test_the_scale_between_two_prints_is_found(scale):
     assert likely_scale(*two_prints(scale))[0] == pytest.approx(scale, rel=0.005)
+
+
+def test_a_first_look_tells_a_mate_from_strangers(loaded, fingers):
+    first, second = ([loaded.extractor.template(loaded.extractor.reader(e[i])) for e in fingers[:12]] for i in (0, 1))
+    looks = np.array([[loaded.scorer.look(a, b) for b in first] for a in second])
+    assert looks.diagonal().min() > 2 * looks[~np.eye(12, dtype=bool)].max()
 
 
 def test_registration_follows_bent_skin_and_gathers_the_other_pairs():
@@ -82,32 +83,4 @@ def test_only_hits_that_agree_on_one_motion_vote_together():
     _, first, second = two_prints()
     codes = np.r_[np.arange(10), np.arange(25, 35)]
     owners, votes = vote(np.repeat([3, 8], 10), codes, np.full(20, 5), second[codes, :3].copy(), first)
-    assert (owners.tolist(), votes.tolist()) == ([3, 8], [50, 5])
-
-
-def test_the_scan_finds_what_brute_force_does(unmerged, labelled, loaded, fingers, tmp_path):
-    unmerged(tmp_path / "gallery", labelled / "enrol.csv", 20).delete("007")
-    quantiser, extractor = loaded.quantiser, loaded.extractor
-    bits = quantiser.bits(extractor.template(extractor.reader(fingers[7][1])))
-    lists = quantiser.nearest(bits, 200)[0]
-    codes = np.arange(len(bits)).repeat(200)
-    query = Query(bits, codes, lists.ravel(), np.ones(len(codes), bool), frozenset(PATTERNS), 100, 1000, 0)
-    expected = []
-    with GalleryView(GalleryFolder(tmp_path / "gallery")).latest() as snapshot:
-        hits = Scanner().scan(snapshot, query).hits
-        for stored in snapshot.prints():
-            own = quantiser.bits(stored.template())
-            apart = np.bitwise_count(bits[:, None] ^ own).sum(2)
-            scanned = (lists[:, :, None] == quantiser.nearest(own, 1)[0].T).any(1)
-            expected += [(i, apart[i, j], stored.subject) for i, j in np.argwhere(scanned & (apart < 100))]
-        subjects = [snapshot.print_at(row).subject for row in entry_field(hits[2], "row").tolist()]
-    assert len(expected) > 500 and sorted(zip(hits[0], hits[1], subjects, strict=True)) == sorted(expected)
-
-
-def test_each_code_keeps_the_hits_of_its_nearest_subjects():
-    rng, none = np.random.default_rng(0), np.empty(0, int)
-    hits = np.stack([rng.integers(n, size=3000) for n in (5, 60, 1, 40)])
-    kept = nearest(hits, Query(np.empty((5, 0)), none, none, none, frozenset(), 60, 7, 0))
-    least = np.full((5, 40), 99)
-    np.minimum.at(least, (hits[0], hits[3]), hits[1])
-    assert kept.tolist() == hits[:, hits[1] <= np.sort(least)[hits[0], 6]].tolist()
+    assert owners.tolist() == [3, 8] and votes.tolist() == [pytest.approx(50 + 9 * FOR_AGREEING, abs=9), 5]

@@ -8,7 +8,7 @@ import pytest
 from ridgeline import Gallery, GalleryError, UnreadableError
 from ridgeline.gallery import merging
 from ridgeline.gallery.folder import GalleryFolder
-from ridgeline.gallery.snapshot import GalleryView
+from ridgeline.gallery.view import GalleryView
 from ridgeline.inputs.sources import Sources
 from ridgeline.model.files import Model
 from ridgeline.operations import enrolling, migrating
@@ -65,6 +65,32 @@ def test_a_gallery_of_format_2_knows_its_captures_and_takes_attributes(tmp_path)
     assert (report.enrolled, report.updated, gallery.info().prints) == (0, 2, 4)
     assert gallery.prints("007") == [replace(each, attributes={"list": "a"}) for each in before]
     assert [gallery.identify(FIXTURES / f"probe-{n}.jpg", where={"list": "a"}).subject for n in (0, 1)] == ["007", None]
+
+
+def test_a_gallery_of_0_1_0_gets_the_finer_index_without_extraction(tmp_path, monkeypatch):
+    monkeypatch.setattr("ridgeline.search.router.WITHOUT_INDEX", 0)
+    gallery = Gallery(shutil.copytree(FIXTURES / "format-2", tmp_path / "gallery"), model="default")
+
+    def answers():
+        return gallery.prints("007"), [gallery.identify(FIXTURES / f"probe-{n}.jpg").candidates[0] for n in range(3)]
+
+    before = answers()
+    with monkeypatch.context() as patch:
+        patch.delattr("ridgeline.model.extractor.Extractor.extract_all")
+        report = gallery.migrate()
+    assert (report.migrated, report.extracted, gallery.info().model_digest) == (True, 0, Model.find().digest)
+    assert answers() == before and not gallery.migrate().migrated
+
+
+def test_templates_that_a_stopped_migration_copied_do_not_pass_for_extracted(migrate, watched, tmp_path):
+    def stop(done):
+        if done:
+            raise KeyboardInterrupt
+
+    path = shutil.copytree(FIXTURES / "format-2", tmp_path / "gallery")
+    with pytest.raises(KeyboardInterrupt):
+        migrating.migrate(watched(path, stop), None, False, False)
+    assert migrate(path, None).extracted == 4
 
 
 def test_a_migration_keeps_records_and_takes_in_what_is_written_meanwhile(
@@ -126,18 +152,18 @@ def test_a_backlog_is_not_extracted_while_commits_wait(
 ):
     folder, prepare, under_lock, tidy = GalleryFolder(copied), migrating._prepare, [], merging.merge_if_due
 
-    def enrol_a_backlog(view, more_to_come=False):
+    def enrol_a_backlog(view, partitions=None, more_to_come=False):
         if not more_to_come and not Gallery(copied).prints("late 0"):
             enrol_copies(copied, fingers[55][0], [f"late {n}" for n in range(30)])
-        tidy(view, more_to_come)
+        tidy(view, partitions, more_to_come)
 
-    def watched(view, drop_unusable, second, workspace, share):
+    def watched(view, order, second, workspace, share):
         try:
             with folder.lock(wait=False):
                 pass
         except BlockingIOError:
             under_lock.append(len(share))
-        return prepare(view, drop_unusable, second, workspace, share)
+        return prepare(view, order, second, workspace, share)
 
     monkeypatch.setattr(merging, "merge_if_due", enrol_a_backlog)
     monkeypatch.setattr(migrating, "_prepare", watched)

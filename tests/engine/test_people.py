@@ -6,9 +6,7 @@ import numpy as np
 import pytest
 
 from ridgeline import Gallery
-from ridgeline.gallery.folder import GalleryFolder
-from ridgeline.index import filing
-from ridgeline.index.filing import likely_classes
+from ridgeline.index.filing import class_odds
 from ridgeline.search import effort, queries
 from ridgeline.search.fusion import Pair, fuse
 
@@ -79,32 +77,16 @@ def test_dedup_marks_a_conflict(fingers, enrol_all, tmp_path):
 
 @pytest.fixture(scope="module")
 def as_if_large(people, fingers, enrol_all, tmp_path_factory):
-    """The same people and one with a single finger, in a segment whose lists are in parts by digit."""
+    """The same people, and one with a single finger."""
     path = shutil.copytree(people._gallery.path, tmp_path_factory.mktemp("large") / "gallery")
-    gallery = enrol_all(path, [("little finger only", 10, fingers[59][0])])
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(filing, "BY_DIGIT_FROM", 1)
-        gallery.compact()
-    assert [each.by_digit for each in GalleryFolder(path).catalogue().segments] == [True]
-    return gallery
+    return enrol_all(path, [("little finger only", 10, fingers[59][0])])
 
 
 @pytest.fixture
 def large(as_if_large, monkeypatch):
     """That gallery, searched under a budget of codes as one of a million is."""
-    monkeypatch.setattr(effort, "CODES", ((1, 1500), (2, 1500)))
-    monkeypatch.setattr(effort, "OTHER_FINGERS", ((1, 2), (2, 2)))
-    monkeypatch.setattr(effort, "SHORTLISTS", ((1, 12), (2, 12)))
+    monkeypatch.setattr(effort, "CODES", ((1, 60), (2, 60)))
     return as_if_large
-
-
-def test_lists_in_parts_give_the_same_answers_and_can_be_rebuilt(as_if_large, people, fingers):
-    def answers(gallery):
-        return [gallery.identify(fingers[n][1], top=3).candidates[0] for n in range(0, 50, 5)]
-
-    next(as_if_large._gallery.path.rglob("whorl.faiss")).write_bytes(b"damaged")
-    assert [each.repaired for each in as_if_large.check().damage] == [True]
-    assert answers(as_if_large) == answers(people)
 
 
 def test_ten_fingers_scan_and_compare_far_less_than_ten_searches(large, fingers):
@@ -113,7 +95,7 @@ def test_ten_fingers_scan_and_compare_far_less_than_ten_searches(large, fingers)
         large.identify(stranger).searched,
         [large.identify(*each[::-1]).searched for each in stranger.items()],
     )
-    assert whole.codes < 0.4 * sum(each.codes for each in single)
+    assert whole.codes < 0.45 * sum(each.codes for each in single)
     assert whole.compared < 0.4 * sum(each.compared for each in single)
 
 
@@ -145,7 +127,7 @@ def test_a_second_id_filed_under_an_unlikely_class_is_listed(copied, fingers, mo
     gallery = Gallery(copied)
     monkeypatch.setattr("ridgeline.gallery.draft.filed_under", lambda _: 0)
     gallery.enrol("an arch", fingers[4][0] ^ 1)
-    monkeypatch.setattr(queries, "likely_classes", lambda found: likely_classes(found) - {"arch"})
+    monkeypatch.setattr(queries, "class_odds", lambda found: class_odds([0, *found[1:]]))
     assert matches(gallery.identify(fingers[4][1])) == {"004", "an arch"}
 
 

@@ -68,7 +68,9 @@ def survives(root, labelled, monkeypatch, skipped=None):
         (lambda: gallery.enrol("b", labelled / "001_1.png"), ("default", {"a", "b"})),
         (lambda: gallery.delete("a"), ("default", {"b"})),
         (gallery.compact, ("default", {"b"})),
-        (lambda: gallery.migrate("papers"), ("papers", {"b"})),
+        (lambda: gallery.divide(2), ("default", {"b"})),
+        (lambda: gallery.enrol("c", labelled / "002_1.png"), ("default", {"b", "c"})),
+        (lambda: gallery.migrate("papers"), ("papers", {"b", "c"})),
     ]
     states, before = [], [None, ("default", set())]
     with monkeypatch.context() as patch:

@@ -3,7 +3,6 @@ import pytest
 
 import ridgeline
 from ridgeline import Gallery, SearchOptions
-from ridgeline.index.quantiser import Quantiser
 from ridgeline.search.fusion import Pair, fuse, threshold
 
 
@@ -122,13 +121,3 @@ def test_an_enrolled_subject_finds_another_id_but_not_itself(copied, fingers):
     alone = gallery.identify_subject("010")
     assert (alone.status, alone.searched.share) == ("no_match", 1)
     assert "010" not in [each.subject for each in alone.candidates]
-
-
-@pytest.mark.parametrize("count", [1, 5, 300])
-def test_the_quantiser_agrees_with_brute_force(count):
-    rng = np.random.default_rng(count)
-    centroids, codes = (rng.integers(256, size=(n, 32), dtype=np.uint8) for n in (1234, 70))
-    apart = np.bitwise_count(codes[:, None] ^ centroids).sum(2)
-    lists, distances = Quantiser(centroids, 4).nearest(codes, count)
-    assert (lists == np.argsort(apart, kind="stable")[:, :count]).all()
-    assert (distances == np.sort(apart)[:, :count]).all()

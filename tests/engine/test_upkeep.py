@@ -9,16 +9,16 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 from ridgeline import Gallery
 from ridgeline.gallery import copying, merging, segment_writer
 from ridgeline.gallery.folder import GalleryFolder
-from ridgeline.gallery.snapshot import GalleryView
+from ridgeline.gallery.view import GalleryView
 from ridgeline.model.loaded import load_model
 from ridgeline.search import router
 
 
 def stored_bytes(path, subject):
-    with GalleryView(GalleryFolder(path)).latest() as snapshot:
-        [stored] = snapshot.prints_of([subject])[subject]
+    with GalleryView(GalleryFolder(path)).latest() as state:
+        [stored] = state.prints_of([subject])[subject]
         template = stored.template()
-        return stored.image(), template.stored, load_model(snapshot.model).quantiser.bits(template)[0].tobytes()
+        return stored.image(), template.stored, load_model(state.model).quantiser.bits(template.codes)[0].tobytes()
 
 
 def answers(gallery, fingers):
@@ -79,20 +79,20 @@ def test_single_enrolments_are_merged_and_rewrite_no_large_segment(copied, finge
 
 def test_files_outlive_their_readers_and_compact_waits_for_them(copied, labelled, on_disk, eventually):
     image = (labelled / "004_1.png").read_bytes()
-    with ThreadPoolExecutor(1) as threads, GalleryView(GalleryFolder(copied)).latest() as snapshot:
+    with ThreadPoolExecutor(1) as threads, GalleryView(GalleryFolder(copied)).latest() as state:
         Gallery(copied).delete("004")
         entries = GalleryFolder(copied).catalogue().segments
         compaction = threads.submit(Gallery(copied).compact)
         eventually(lambda: compaction.done() or GalleryFolder(copied).catalogue().segments != entries)
         with pytest.raises(TimeoutError):
             compaction.result(0.3)
-        assert snapshot.prints_of(["004"])["004"][0].image() == image
+        assert state.prints_of(["004"])["004"][0].image() == image
     assert compaction.result().purged == 1
     assert not on_disk(copied, image)
 
 
 def test_what_is_written_during_a_merge_is_kept(unmerged, labelled, fingers, tmp_path, monkeypatch):
-    gallery, copy = unmerged(tmp_path / "gallery", labelled / "enrol.csv", 25), merging.copy_live
+    gallery, copy = unmerged(tmp_path / "gallery", labelled / "enrol.csv", 25), merging.copy_rows
 
     def copy_slowly(*arguments):
         monkeypatch.undo()
@@ -101,7 +101,7 @@ def test_what_is_written_during_a_merge_is_kept(unmerged, labelled, fingers, tmp
         return copy(*arguments)
 
     gallery.delete("002")
-    monkeypatch.setattr(merging, "copy_live", copy_slowly)
+    monkeypatch.setattr(merging, "copy_rows", copy_slowly)
     gallery.compact()
     found = [gallery.identify(fingers[n][1]).subject for n in (2, 29, 30, 31, 55)]
     assert (found, gallery.info().prints) == ([None, "029", None, "031", "new"], 49)
@@ -167,6 +167,10 @@ def test_a_gallery_behaves_like_a_dictionary(labelled, on_disk, tmp_path_factory
             self.gallery.compact()
             kept = {n for prints in self.held.values() for _, n in prints}
             assert {n for n, image in enumerate(images) if on_disk(self.path / "segments", image)} == kept
+
+        @rule()
+        def divide(self):
+            self.gallery.divide(min(2 * self.gallery.info().partitions, 4))
 
         @rule()
         def reopen(self):

@@ -1,14 +1,16 @@
-"""A head and three nodes, started by the commands in deploy/compose.yaml. deploy/namespaces.sh runs these tests too."""
+"""A head and four nodes, started by the commands in deploy/compose.yaml. deploy/namespaces.sh runs these tests too."""
 
 import itertools
 import os
 import secrets
 import shlex
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from threading import Event
 
+import psutil
 import pytest
 import yaml
 
@@ -16,10 +18,8 @@ from ridgeline import Gallery
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.inputs.images import encode
 from ridgeline.runtime.parallel import Runner
-from ridgeline.search import effort
 from ridgeline_bench import filler
-from ridgeline_schemas.catalogue import SegmentEntry
-from ridgeline_workers.index_servers.placement import place
+from ridgeline_workers.partition_servers.placement import place
 
 SERVICES = yaml.safe_load((Path(__file__).parents[2] / "deploy" / "compose.yaml").read_bytes())["services"]
 NAMESPACES = bool(os.environ.get("RIDGELINE_NAMESPACES"))
@@ -32,7 +32,7 @@ class Cluster:
         head = self._start(0, *self.command("head"), *(() if NAMESPACES else ("--port", 0)))
         self.address = self.address if NAMESPACES else head.line()["cluster"]
         self.nodes = {}
-        self.start(1, 2, 3)
+        self.start(1, 2, 3, 4)
 
     def command(self, name, gallery=""):
         line = SERVICES[name]["command"].replace("head:6379", self.address).replace("/data/gallery", str(gallery))
@@ -43,6 +43,22 @@ class Cluster:
     def start(self, *numbers):
         self.nodes |= {number: self._start(number, *self.command("worker"), "--cpus", 1) for number in numbers}
         assert all(self.nodes[number].line()["cpus"] == 1 for number in numbers)
+
+    @contextmanager
+    def cut_off(self, number):
+        """Take a node off the network. Without namespaces, its Ray processes are frozen instead."""
+        if NAMESPACES:
+            subprocess.run(["ip", "link", "set", f"port{number}", "down"], check=True)
+            yield
+            subprocess.run(["ip", "link", "set", f"port{number}", "up"], check=True)
+            return
+        frozen = [each for each in self.nodes[number].descendants() if each.name().startswith("ray")]
+        for each in frozen:
+            each.suspend()
+        yield
+        for each in frozen:
+            with suppress(psutil.NoSuchProcess):
+                each.resume()
 
     def _start(self, number, *arguments):
         under = ("ip", "netns", "exec", f"node{number}", *ALONE) if NAMESPACES else ()
@@ -68,67 +84,108 @@ def shards(client):
     )
 
 
-def test_ingest_and_dedup_run_on_the_cluster(cluster, command, labelled, fingers, tmp_path):
-    ran = command("ingest", "gallery", labelled / "enrol.csv", "--ray-address", cluster.address, "--json", under=ALONE)
-    assert (ran.status, ran.lines[0]["enrolled"]) == (0, 50), ran.err
+def test_ingest_divide_and_dedup_run_on_the_cluster(cluster, command, labelled, fingers, tmp_path):
+    def on_the_cluster(*line):
+        ran = command(*line, "--ray-address", cluster.address, "--json", under=ALONE)
+        assert ran.status == 0, ran.err
+        return ran.lines
+
+    assert on_the_cluster("ingest", "gallery", labelled / "enrol.csv")[0]["enrolled"] == 50
     Gallery(tmp_path / "gallery").enrol("again", fingers[8][1])
-    ran = command("dedup", "gallery", "--ray-address", cluster.address, "--json", under=ALONE)
-    assert [each["subjects"] for each in ran.lines] == [["008", "again"]], ran.err
+    Gallery(tmp_path / "gallery").divide(2)
+    assert on_the_cluster("divide", "gallery", "--partitions", 8)[0]["partitions"] == 8
+    assert [each["subjects"] for each in on_the_cluster("dedup", "gallery")] == [["008", "again"]]
 
 
-def test_shards_answer_as_one_process_does_even_while_nodes_die(
-    cluster, serving, unmerged, labelled, fingers, tmp_path, eventually, monkeypatch
+class Load:
+    """Searches, enrols and deletes through the service, and checks each answer against what was acknowledged."""
+
+    def __init__(self, client, fingers, expected):
+        self._client, self._fingers, self._expected, self.stop = client, fingers, expected, Event()
+        self.rounds, self.kept, self.deleted = 0, set(), set()
+
+    def matches(self, number):
+        answer = self._client.post("/v1/identify", files={"image": encode(self._fingers[number][1])})
+        assert answer.is_success, answer.text
+        return [(each["subject"], each["score"]) for each in answer.json()["candidates"] if each["match"]]
+
+    def search(self):
+        for number in itertools.takewhile(lambda _: not self.stop.is_set(), itertools.cycle(self._expected)):
+            assert self.matches(number) == self._expected[number]
+
+    def write(self):
+        while not self.stop.is_set():
+            path, name = f"/v1/subjects/new {self.rounds}", f"new {self.rounds}"
+            assert self._client.post(f"{path}/prints", files={"image": encode(self._fingers[58][0])}).is_success
+            assert {subject for subject, _ in self.matches(58)} == {*self.kept, name}
+            if self.rounds % 5 or len(self.kept) == 8:
+                assert self._client.delete(path).is_success
+                self.deleted.add(name)
+            else:
+                self.kept.add(name)
+            self.rounds += 1
+
+
+def test_partitions_answer_as_one_process_does_while_all_goes_on_and_nodes_fail(
+    cluster, serving, command, copied, labelled, fingers, tmp_path, eventually, monkeypatch
 ):
-    monkeypatch.setattr(filler, "DONORS", 60)
-    GalleryFolder(tmp_path / "gallery").create(None)
-    filler.fill(GalleryFolder(tmp_path / "gallery"), effort.CODES[0][0], Runner())  # so that scans have a budget
-    gallery = unmerged(tmp_path / "gallery", labelled / "enrol.csv", 8)
-    images = [encode(image) for _, image in fingers[44:56]]
-    found = [gallery.identify(image) for image in images]
-    expected = [summary(each.status, map(vars, each.candidates)) for each in found]
-    assert {each.status for each in found} == {"match", "no_match"}
+    monkeypatch.setattr(filler, "GENERATED_DONORS", 60)
+    filler.fill(GalleryFolder(copied), 2000, Runner())
+    gallery, numbers = Gallery(copied), range(44, 56)
+    undivided = {n: gallery.identify(fingers[n][1]) for n in numbers}
+    expected = {n: [(e.subject, e.score) for e in found.candidates if e.match] for n, found in undivided.items()}
+    assert {each.status for each in undivided.values()} == {"match", "no_match"}
+    rows = (f"{labelled}/{n:03d}_2.png,bulk {n}\n" for n in range(30))
+    (tmp_path / "bulk.csv").write_text("path,subject\n" + "".join(rows))
+    gallery.divide(4)
 
-    with serving(*cluster.command("service", tmp_path / "gallery"), "--workers", 1, under=ALONE) as client:
+    with serving(*cluster.command("service", copied), "--workers", 1, under=ALONE) as client:
+        load = Load(client, fingers, expected)
 
-        def search(number):
-            answer = client.post("/v1/identify", files={"image": images[number]})
-            if answer.is_success:
-                assert summary(answer.json()["status"], answer.json()["candidates"]) == expected[number]
-                assert answer.json()["searched"]["codes"] == found[number].searched.codes
-            return answer
+        def goes_on(nodes):
+            """Until so many nodes answer, and then for two more rounds. A failure of the load is raised."""
+            eventually(lambda: shards(client) == nodes or [each.result() for each in work if each.done()], 120)
+            rounds = load.rounds + 2
+            eventually(lambda: load.rounds >= rounds or [each.result() for each in work if each.done()])
 
-        stop = Event()
-
-        def load():
-            numbers = itertools.takewhile(lambda _: not stop.is_set(), itertools.cycle(range(len(images))))
-            return [search(number).status_code for number in numbers]
-
-        assert all(search(number).is_success for number in range(len(images)))
-        eventually(lambda: shards(client) == 3)
         with ThreadPoolExecutor(2) as threads:
-            loads = [threads.submit(load) for _ in range(2)]
+            work = [threads.submit(load.search), threads.submit(load.write)]
             try:
+                assert gallery.divide(16).partitions == 16
+                ran = command("ingest", copied, "bulk.csv", "--ray-address", cluster.address, "--json", under=ALONE)
+                assert ran.lines[0]["enrolled"] == 30, ran.err
+                goes_on(4)
                 cluster.nodes[1].kill()
-                eventually(lambda: shards(client) == 2)
-                assert search(0).is_success  # It queues behind those that still count on the first.
-                cluster.nodes[2].kill()
-                eventually(lambda: shards(client) == 1)
+                goes_on(3)
+                with cluster.cut_off(2):
+                    goes_on(2)
+                # If Ray has given it up meanwhile, it ends, and is started again as Compose would.
+                eventually(lambda: cluster.nodes[2].process.poll() is not None or shards(client) == 3)
+                if cluster.nodes[2].process.poll() is not None:
+                    cluster.start(2)
+                goes_on(3)
             finally:
-                stop.set()
-        assert {status for each in loads for status in each.result()} == {200}
+                load.stop.set()
+        assert [each.result() for each in work] == [None, None]
+        assert all(map(gallery.prints, load.kept)) and not any(map(gallery.prints, load.deleted))
+        assert gallery.info().prints == 2080 + len(load.kept)
+        eventually(lambda: GalleryFolder(copied).totals().rows == gallery.info().prints)  # The nodes purge.
 
-        cluster.nodes[3].kill()
-        refused = search(len(images) - 1)
+        for number in numbers:
+            answer = client.post("/v1/identify", files={"image": encode(fingers[number][1])}).json()
+            own = gallery.identify(fingers[number][1])
+            assert summary(answer["status"], answer["candidates"]) == summary(own.status, map(vars, own.candidates))
+            assert answer["searched"]["codes"] == own.searched.codes
+
+        for number in (2, 3, 4):
+            cluster.nodes[number].kill()
+        refused = client.post("/v1/identify", files={"image": encode(fingers[55][1])})
         assert refused.status_code == 503 and "cannot be reached" in refused.json()["detail"]
         eventually(lambda: client.get("/readyz").status_code == 503)
         cluster.start(1)
         eventually(lambda: client.get("/readyz").is_success)
-        assert all(search(number).is_success for number in range(len(images)))
-
-        assert client.post("/v1/subjects/new/prints", files={"image": encode(fingers[55][0])}).is_success
-        assert client.delete("/v1/subjects/044").is_success
-        after = [client.post("/v1/identify", files={"image": images[n]}).json() for n in (-1, 0)]
-        assert (after[0]["candidates"][0]["subject"], after[1]["status"]) == ("new", "no_match")
+        assert all(load.matches(number) == expected[number] for number in numbers)
+    assert gallery.check().sound
 
 
 def test_a_cluster_that_cannot_be_used_says_why(command, labelled, monkeypatch):
@@ -138,9 +195,9 @@ def test_a_cluster_that_cannot_be_used_says_why(command, labelled, monkeypatch):
     assert ran.status == 2 and "HOST:PORT" in ran.err
 
 
-def test_segments_spread_evenly_and_a_lost_node_moves_few_others():
-    entries, nodes = tuple(SegmentEntry(f"s{n}", 1000 + n) for n in range(200)), tuple("abcdefgh")
-    before, after = place(entries, nodes, 2), place(entries, nodes[1:], 2)
+def test_partitions_spread_evenly_and_a_lost_node_moves_few_others():
+    names, nodes = tuple(f"{n:08b}-id" for n in range(256)), tuple("abcdefgh")
+    before, after = place(names, nodes, 2), place(names, nodes[1:], 2)
     assert all(len(set(holders)) == 2 for holders in before.values())
-    assert max(sum(node in holders for holders in before.values()) for node in nodes) <= 1.2 * 50
-    assert sum(len(set(before[name]) - set(after[name]) - {"a"}) for name in before) < 20
+    assert max(sum(node in holders for holders in before.values()) for node in nodes) <= 1.1 * 64
+    assert sum(len(set(before[name]) - set(after[name]) - {"a"}) for name in before) < 26

@@ -13,7 +13,7 @@ import psutil
 import pytest
 from PIL import Image
 
-from ridgeline.index.class_index import ClassIndex
+from ridgeline.index import scanning
 from ridgeline.inputs import decoders
 from ridgeline.runtime import processors
 from ridgeline_workers.cli import runner
@@ -106,9 +106,10 @@ def test_the_host_program_keeps_pillows_size_guard(gallery, fingers):
 
 
 def test_faiss_scans_on_one_thread_whichever_thread_calls_and_keeps_the_callers_setting(gallery, fingers, monkeypatch):
-    during, after, sizes = set(), [], ClassIndex.list_sizes.func
-    spy = property(lambda self: (during.add(faiss.omp_get_max_threads()), sizes(self))[1])
-    monkeypatch.setattr(ClassIndex, "list_sizes", spy)
+    during, after, lay_out = set(), [], scanning._lay_out
+    monkeypatch.setattr(
+        scanning, "_lay_out", lambda *given: (during.add(faiss.omp_get_max_threads()), lay_out(*given))[1]
+    )
 
     def search():
         faiss.omp_set_num_threads(3)

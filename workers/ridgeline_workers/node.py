@@ -14,7 +14,7 @@ from typing import Any
 from ridgeline.errors import RidgelineError, WorkerError
 from ridgeline.runtime import offline
 
-OBJECT_STORE_BYTES = 100 << 20  # Only file names, counts and hits pass through it.
+OBJECT_STORE_BYTES = 100 << 20  # Only file names, counts and templates pass through it.
 HEAD_SECONDS = 120  # to wait for a head that is still starting
 # A node that stops answering is given up in about ten seconds, where Ray would wait for a minute.
 HEALTH = {"health_check_period_ms": 1000, "health_check_timeout_ms": 3000, "health_check_failure_threshold": 3}

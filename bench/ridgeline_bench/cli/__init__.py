@@ -5,6 +5,7 @@ from ridgeline_workers.cli.application import application, run
 
 app = application(
     "Measure Ridgeline, and rebuild its model.",
+    speed.size,
     speed.scale,
     speed.ingest,
     speed.search,

@@ -117,12 +117,16 @@ def fit(
     papers: Annotated[bool, Option("--papers", help="Rebuild the papers' model instead.")] = False,
     texture: Annotated[bool, Option("--texture", help="Rebuild the texture network instead.")] = False,
     fingertips: Annotated[bool, Option("--fingertips", help="Rebuild the fingertip network instead.")] = False,
+    centroids: Annotated[bool, Option("--centroids", help="Rebuild only the index's centroids.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Rebuild the default model from the fit sets and generated prints."""
     prepare_training()
     from ridgeline_bench import fitting
 
+    if centroids:
+        output.record({"centroids": str(fitting.fit_index(folder, data, effort, seed))}, as_json)
+        return
     if texture or fingertips:
         path = (
             fitting.fit_texture(folder, data, effort, seed) if texture else fitting.fit_fingertips(folder, effort, seed)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ridgeline.inputs.captures import Capture
     from ridgeline_bench.results import Results
 
+SAMPLE = 1000  # images
 RESULTS = Path("ridgeline-bench.duckdb")
 ResultsPath = Annotated[Path, Option("--results", help="The DuckDB file of measurements.")]
 WorkFolder = Annotated[
@@ -31,6 +32,9 @@ class Part(StrEnum):
     INGEST = "ingest"
     SEARCH = "search"
     PEOPLE = "people"
+    RECALL = "recall"
+    GROWTH = "growth"
+    PARTITIONS = "partitions"
     BATCH = "batch"
     DEDUP = "dedup"
     SERVICE = "service"
@@ -42,13 +46,13 @@ def scale(
     data: Data,
     folder: WorkFolder,
     crowd: Annotated[int, Option(min=100, help="Generated prints that go through the extractor.")] = 50_000,
-    prints: Annotated[int, Option(min=100, help="The largest gallery, padded with filler.")] = 1_000_000,
+    prints: Annotated[int, Option(min=100, help="Padded with filler; `growth` has four times as many.")] = 1_000_000,
     soak_seconds: Annotated[float, Option(min=1)] = 600,
     only: Annotated[list[Part] | None, Option(help="Run this part alone; repeat for several.")] = None,
     results: ResultsPath = RESULTS,
     as_json: options.Json = False,
 ) -> None:
-    """The standard run, from a thousand prints to a million. It gives every figure of time and memory in the docs."""
+    """The standard run, up to four million prints. It gives every figure of time and memory in the docs."""
     measured = _open(results)
     from ridgeline_bench.scale import Scale
 
@@ -57,6 +61,23 @@ def scale(
     for part in only or Part:
         getattr(run, part)()
     _show(measured, as_json)
+
+
+def size(
+    sources: Annotated[
+        list[str] | None, Argument(metavar="[SOURCE...]", help="Some of your prints. By default, generated ones.")
+    ] = None,
+    people: Annotated[int, Option(min=1, help="The registry to project to, at ten fingers each.")] = 1_000_000,
+    prints: Annotated[int, Option(min=100, help="Filler to measure among; each takes 10 kB here.")] = 200_000,
+    as_json: options.Json = False,
+) -> None:
+    """A short report, in a few minutes: this machine's speed with your prints, and what a registry would need."""
+    from ridgeline.generator.output import PrintSet
+    from ridgeline_bench import sizing
+
+    captures = _first_prints(sources, SAMPLE) if sources else list(PrintSet(0, range(30), 10, range(1, 2)).prints())
+    with TemporaryDirectory(dir=Path.cwd()) as scratch:
+        output.record(sizing.report(captures, Path(scratch), prints, people), as_json)
 
 
 def ingest(
@@ -114,15 +135,21 @@ def service(
 def fill(
     gallery: options.GalleryPath,
     prints: Annotated[int, Option(min=1, help="How many to add.")],
+    like: Annotated[
+        list[str] | None, Option(metavar="SOURCE", help="Prints to make it from. By default, generated ones.")
+    ] = None,
     workers: options.Workers = None,
     as_json: options.Json = False,
 ) -> None:
     """Pad a gallery with made-up templates. They are for timing, and raise the threshold as real prints would."""
-    from ridgeline_bench import filler
+    from ridgeline_bench import crowd, filler
 
     folder = options.open_gallery(gallery).folder
     folder.create(None)
-    filler.fill(folder, prints, CommandRunner(workers))
+    donors = crowd.extract(_first_prints(like, 5 * SAMPLE), folder.model(folder.catalogue())) if like else []
+    if like and not donors:
+        raise RidgelineError("none of the prints is usable")
+    filler.fill(folder, prints, CommandRunner(workers), donors)
     output.record(vars(folder.info()), as_json)
 
 
@@ -134,6 +161,8 @@ def report(
     """Draw the plots and tables of the results."""
     if not results.exists():
         raise RidgelineError(f"{results} does not exist; measure something first")
+    if not find_spec("matplotlib"):
+        raise RidgelineError("the plots need matplotlib: in Ridgeline's folder, run pip install '.[bench]'")
     measured = _open(results)
     from ridgeline_bench import report
 
@@ -149,8 +178,6 @@ def _first_prints(sources: list[str], count: int) -> list["Capture"]:
 
 
 def _open(path: Path) -> "Results":
-    if not all(map(find_spec, ("matplotlib", "nbis", "psutil"))):
-        raise RidgelineError("the benchmarks need more libraries: in Ridgeline's folder, run pip install '.[bench]'")
     from ridgeline_bench.results import Results
 
     return Results(path)

@@ -11,7 +11,7 @@ from ridgeline.evaluation.protocol import Protocol
 from ridgeline.gallery.commits import PreparedSegment, commit
 from ridgeline.gallery.draft import Draft, capture_id
 from ridgeline.gallery.folder import GalleryFolder
-from ridgeline.gallery.snapshot import GalleryView, Snapshot
+from ridgeline.gallery.view import GalleryView
 from ridgeline.inputs.captures import Capture
 from ridgeline.inputs.sources import Sources
 from ridgeline.logs.writing import Row, search_row
@@ -20,7 +20,7 @@ from ridgeline.model.loaded import load_model
 from ridgeline.prints.features import Features
 from ridgeline.runtime.parallel import Item
 from ridgeline.runtime.timing import Stopwatch
-from ridgeline.search.router import identify
+from ridgeline.search.router import Router
 from ridgeline_schemas.requests import SearchOptions
 from ridgeline_schemas.results import Rejection
 
@@ -87,8 +87,8 @@ def enrol(folder: GalleryFolder, model: Model, subjects: Mapping[str, list[Timed
 
 
 def search_all(view: GalleryView, options: SearchOptions, trials: list[Trial]) -> list[Row]:
-    with view.latest() as snapshot:
-        return [_search(snapshot, trial, replace(options, top=RANKS)) for trial in trials]
+    with view.latest() as state:
+        return [_search(Router(state), trial, replace(options, top=RANKS)) for trial in trials]
 
 
 def _occasions(prints: Iterable[TimedPrint]) -> list[list[TimedPrint]]:
@@ -118,10 +118,10 @@ def _grouped(pairs: Iterable[tuple[Any, Item]]) -> dict[str, list[Item]]:
     return groups
 
 
-def _search(snapshot: Snapshot, trial: Trial, options: SearchOptions) -> Row:
+def _search(router: Router, trial: Trial, options: SearchOptions) -> Row:
     """Search with one probe, and give its log row. Any other subject's best score shows what a stranger would get."""
     stopwatch = Stopwatch.total({each.stopwatch for each in trial.prints})
-    found = identify(snapshot, trial.prints[0].given.source, [each.found for each in trial.prints], options, stopwatch)
+    found = router.identify(trial.prints[0].given.source, [each.found for each in trial.prints], options, stopwatch)
     candidates = [
         each for each in found.candidates if each.match or each.score < (found.threshold or 0)
     ]  # no conflicts

@@ -2,14 +2,17 @@
 
 import json
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ridgeline.errors import GalleryError
-from ridgeline.gallery.draft import build_index, rows_by_class
-from ridgeline.gallery.merging import MERGE_LOCK
+from ridgeline.gallery.draft import index_entries, rows_by_class
+from ridgeline.gallery.partition_folder import MERGE_LOCK
 from ridgeline.gallery.records import StoredPrint
-from ridgeline.gallery.segment import CHECKSUMS_FILE, RECORDS_FILE, TEMPLATES_FILE, Segment, index_file
-from ridgeline.gallery.snapshot import GalleryView, Snapshot
+from ridgeline.gallery.segment import CHECKSUMS_FILE, TEMPLATES_FILE, Segment, index_file
+from ridgeline.gallery.view import GalleryState, GalleryView
+from ridgeline.index.class_index import write_index
 from ridgeline.model.files import Model
 from ridgeline.prints.values import printable
 from ridgeline.runtime.files import checksum, flush, replace_file
@@ -32,24 +35,31 @@ _REMEDIES = {
 
 def check(view: GalleryView, load: LoadQuantiser, advance: ReportProgress) -> CheckReport:
     """Verify the files of the latest snapshot. `load` is called only if an index must be rebuilt."""
-    damage, files = [], 0
-    with view.latest() as snapshot:
+    damage, files, segments = [], 0, list[Segment]()
+
+    @contextmanager
+    def noting_damage(path: Path) -> Iterator[None]:
         try:
-            view.folder.model(snapshot.catalogue)
+            yield
         except GalleryError as error:
-            damage.append(Damage(printable(view.folder.models), printable(str(error)), False, _REMEDIES["other"]))
-        for segment in snapshot.segments:
-            try:
-                files += len(segment.checksums())
-                damage += _check_segment(snapshot, segment, load)
-            except GalleryError as error:
-                damage.append(Damage(printable(segment.folder), printable(str(error)), False, _REMEDIES["other"]))
+            damage.append(Damage(printable(path), printable(str(error)), False, _REMEDIES["other"]))
+
+    with view.latest() as state:
+        with noting_damage(view.folder.models):
+            view.folder.model(state.catalogue)
+        for name in state.partitions:
+            with noting_damage(view.folder.partition(name).path):
+                segments += state.snapshot(name).segments
+        for segment in segments:
+            with noting_damage(segment.folder):
+                files += sum("/" not in name for name in segment.checksums())
+                damage += _check_segment(state, segment, load)
             advance(segment.entry.rows)
-    return CheckReport(len(snapshot.segments), files, tuple(damage), view.folder.migration.path.exists())
+    return CheckReport(len(segments), files, tuple(damage), view.folder.migration.path.exists())
 
 
-def _check_segment(snapshot: Snapshot, segment: Segment, load: LoadQuantiser) -> Iterator[Damage]:
-    segment.verify(RECORDS_FILE)
+def _check_segment(state: GalleryState, segment: Segment, load: LoadQuantiser) -> Iterator[Damage]:
+    segment.verify(segment.records_file)
     images = set(segment.column("image_file").drop_null().unique().to_pylist())
     for file in (TEMPLATES_FILE, *sorted(images), *map(index_file, segment.patterns)):
         try:
@@ -57,7 +67,7 @@ def _check_segment(snapshot: Snapshot, segment: Segment, load: LoadQuantiser) ->
         except GalleryError as error:
             path, problem = printable(segment.folder / file), printable(str(error))
             if file in _INDEXES:
-                repaired = _rebuild(snapshot, segment, _INDEXES[file], load)
+                repaired = _rebuild(state, segment, _INDEXES[file], load)
                 yield Damage(path, problem, repaired, None if repaired else "mend the other damage, then check again")
             else:
                 remedy = _REMEDIES["images" if file in images else file]
@@ -65,16 +75,16 @@ def _check_segment(snapshot: Snapshot, segment: Segment, load: LoadQuantiser) ->
     segment.live  # noqa: B018  # Reading the deletions verifies them.
 
 
-def _rebuild(snapshot: Snapshot, segment: Segment, pattern: Pattern, load: LoadQuantiser) -> bool:
-    records, path = segment.records("filed_under", "finger"), segment.folder / index_file(pattern)
+def _rebuild(state: GalleryState, segment: Segment, pattern: Pattern, load: LoadQuantiser) -> bool:
+    records, path, gallery = segment.records(), segment.folder / index_file(pattern), state.view.folder
     rows = dict(rows_by_class(records))[pattern]
     try:
-        templates = (StoredPrint(segment, row).template() for row in rows)
-        index = build_index(load(snapshot.model), records, rows, templates, segment.entry.by_digit)
+        parts = index_entries(load(state.model), records, rows, lambda row: StoredPrint(segment, row).template())
     except GalleryError:
         return False
-    with snapshot.folder.workspace() as workspace, snapshot.folder.lock(MERGE_LOCK):
-        index.write(workspace / path.name)
+    with gallery.workspace() as workspace, gallery.lock(MERGE_LOCK):
+        with (workspace / path.name).open("wb") as file:
+            write_index(parts, file)
         flush(workspace / path.name)
         (workspace / path.name).replace(path)
         sums = segment.checksums() | {path.name: checksum(path)}

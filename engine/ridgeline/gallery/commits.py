@@ -1,23 +1,28 @@
-"""Changing what a gallery holds. Each change is judged under the commit lock against the state that it replaces."""
+"""Changing what a gallery holds. Each change is judged under its partition's lock, against the state it replaces."""
 
 import shutil
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import chain, groupby
+from itertools import chain, compress, groupby
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ridgeline.errors import GalleryError
+from ridgeline.gallery.copying import copy_rows
+from ridgeline.gallery.partitions import split
 from ridgeline.gallery.records import StoredPrint, by_capture
-from ridgeline.gallery.segment import Segment
+from ridgeline.gallery.segment import Segment, keys_of
 from ridgeline.gallery.segment_writer import FinishedSegment
-from ridgeline.gallery.snapshot import GalleryView, Snapshot
+from ridgeline.gallery.snapshot import Snapshot
+from ridgeline.gallery.sorting import SortedFiles
+from ridgeline.gallery.view import GalleryView
 from ridgeline.runtime.files import flush
+from ridgeline.runtime.parallel import Item
 from ridgeline_schemas.catalogue import SegmentEntry
 from ridgeline_schemas.gallery import DELETIONS
 from ridgeline_schemas.results import Deletion, IngestReport, Rejection, Status
@@ -25,7 +30,7 @@ from ridgeline_schemas.results import Deletion, IngestReport, Rejection, Status
 
 @dataclass(frozen=True)
 class PreparedSegment:
-    segment: FinishedSegment
+    segment: FinishedSegment | SortedFiles
     model: str  # the digest of the model that made it
     already_enrolled: int = 0
     rejections: tuple[Rejection, ...] = ()
@@ -34,46 +39,74 @@ class PreparedSegment:
 
 
 @contextmanager
-def locked(view: GalleryView) -> Iterator[Snapshot]:
-    view.folder.catalogue()  # No lock file is left in a folder that is not a gallery.
-    with view.folder.lock(), view.latest() as snapshot:
-        yield snapshot
+def locked(view: GalleryView, name: str) -> Iterator[Snapshot | None]:
+    """Hold a partition's commit lock. Gives its latest snapshot, or None if it has been divided or migrated meanwhile.
+
+    The caller is reading a state of the gallery that has the partition, so its folder is still there.
+    """
+    with view.folder.partition(name).lock(), view.folder.lock_beside(name, shared=True), view.latest() as state:
+        yield state.snapshot(name) if name in state.partitions else None
+
+
+def in_partitions(view: GalleryView, keys: np.ndarray, change: Callable[[Snapshot, np.ndarray], Item]) -> list[Item]:
+    """Lock each partition of these subjects in turn, and call `change` with its snapshot and which of them are its."""
+    results, waiting = [], np.ones(len(keys), bool)
+    while waiting.any():
+        with view.latest() as state:
+            for name, own in split(state.partitions, keys).items():
+                if (own := own & waiting).any():
+                    with locked(view, name) as snapshot:
+                        if snapshot:
+                            results.append(change(snapshot, own))
+                            waiting &= ~own
+    return results
 
 
 def commit(view: GalleryView, prepared: PreparedSegment) -> IngestReport:
     """Add a prepared segment to the gallery, but for the captures that other writers have enrolled meanwhile."""
-    report = IngestReport(0, prepared.already_enrolled, prepared.rejections)
-    if prepared.segment.rows:
-        report = _admit(view, prepared)
-    if not (report.enrolled or report.updated):
-        shutil.rmtree(prepared.segment.folder)
-    return report
+    finished = prepared.segment
+    assert isinstance(finished, FinishedSegment)
+    workspace = finished.folder.parent
+    new = Segment(workspace, finished.entry)
 
-
-def _admit(view: GalleryView, prepared: PreparedSegment) -> IngestReport:
-    enrolled, updated, already, rejections = 0, 0, prepared.already_enrolled, list(prepared.rejections)
-    new = Segment(prepared.segment.folder.parent, prepared.segment.entry)
-    rows = (StoredPrint(new, row) for row in range(new.entry.rows))
-    arrivals = [list(prints) for _, prints in groupby(rows, lambda each: each.version)]
-    with locked(view) as snapshot:
+    def admit(snapshot: Snapshot, own: np.ndarray) -> IngestReport:
         if snapshot.catalogue.model != prepared.model:
             raise GalleryError(f"{view.folder.path} was moved to another model meanwhile; enrol these prints again")
-        change = Change(snapshot, new.column("subject").to_pylist())
-        for prints in arrivals:
-            first, held = prints[0], change.held[prints[0].subject]
-            twins = held.get(first.capture_id)
-            if not twins and (clash := _namesake(first, (each[0] for each in held.values()))):
-                rejections.append(clash)
-            elif not twins or _stated_dpis(prints) - {each.dpi for each in twins}:
+        return _admit(snapshot, new if own.all() else Segment(workspace, copy_rows({new: own}, workspace).entry))
+
+    reports = in_partitions(view, new.subject_keys, admit)
+    shutil.rmtree(finished.folder, ignore_errors=True)
+    return total([IngestReport(0, prepared.already_enrolled, prepared.rejections), *reports])
+
+
+def total(reports: list[IngestReport]) -> IngestReport:
+    return IngestReport(
+        enrolled=sum(each.enrolled for each in reports),
+        already_enrolled=sum(each.already_enrolled for each in reports),
+        rejections=tuple(chain(*(each.rejections for each in reports))),
+        updated=sum(each.updated for each in reports),
+    )
+
+
+def _admit(snapshot: Snapshot, new: Segment) -> IngestReport:
+    enrolled, updated, already, rejections = 0, 0, 0, []
+    change = Change(snapshot, new.column("subject").to_pylist())
+    rows = (StoredPrint(new, row) for row in range(new.entry.rows))
+    for prints in (list(prints) for _, prints in groupby(rows, lambda each: each.version)):
+        first, held = prints[0], change.held[prints[0].subject]
+        twins = held.get(first.capture_id)
+        if not twins and (clash := _namesake(first, (each[0] for each in held.values()))):
+            rejections.append(clash)
+        elif not twins or _stated_dpis(prints) - {each.dpi for each in twins}:
+            held[first.capture_id] = prints
+            enrolled += len(prints)
+        else:
+            already += len(twins)
+            if first.attributes.items() - twins[0].attributes.items():
                 held[first.capture_id] = prints
-                enrolled += len(prints)
-            else:
-                already += len(twins)
-                if first.attributes.items() - twins[0].attributes.items():
-                    held[first.capture_id] = prints
-                    updated += len(prints)
-        if enrolled or updated:
-            change.publish(new)
+                updated += len(prints)
+    if enrolled or updated:
+        change.publish(new)
     return IngestReport(enrolled, already, tuple(rejections), updated=updated)
 
 
@@ -83,18 +116,20 @@ def _stated_dpis(prints: Iterable[StoredPrint]) -> set[float]:
 
 def delete(view: GalleryView, subjects: Iterable[str]) -> list[Deletion]:
     """Mark subjects' prints as deleted, in an unfinished migration too."""
-    subjects = list(subjects)
-    with locked(view) as snapshot:
-        ids = snapshot.stored_ids(subjects)
-        change = Change(snapshot, ids.values())
-        deletions = [
-            Deletion(subject, sum(map(len, change.held.pop(stored, {}).values()))) for subject, stored in ids.items()
-        ]
+    with view.latest() as state:
+        ids = state.stored_ids(subjects)
+    deleted: dict[str, int] = {}
+
+    def drop(snapshot: Snapshot, own: np.ndarray) -> None:
+        change = Change(snapshot, names := set(compress(ids.values(), own)))
+        deleted.update({name: sum(map(len, change.held.pop(name).values())) for name in names})
         if view.folder.migration.exists():
-            delete(GalleryView(view.folder.migration), ids.values())
-        if any(each.deleted for each in deletions):
+            delete(GalleryView(view.folder.migration), names)
+        if any(deleted[name] for name in names):
             change.publish()
-    return deletions
+
+    in_partitions(view, keys_of(ids.values()), drop)
+    return [Deletion(subject, deleted.pop(stored, 0)) for subject, stored in ids.items()]
 
 
 class Change:
@@ -102,7 +137,7 @@ class Change:
 
     def __init__(self, snapshot: Snapshot, subjects: Iterable[str]) -> None:
         self._snapshot, subjects = snapshot, set(subjects)
-        known = snapshot.prints_of(subjects)
+        known = snapshot.prints_by_key(keys_of(subjects))
         self.held = {name: by_capture(known[name]) for name in subjects}
         self._prints_before, self._counts_before = self._prints(), self._counts()
 
@@ -138,7 +173,7 @@ def without_rows(segment: Segment, rows: list[int]) -> SegmentEntry:
     if not rows:
         return segment.entry
     path = segment.folder / f"deleted-{uuid.uuid4().hex}.parquet"
-    deleted = np.union1d(np.flatnonzero(~segment.live), rows)
+    deleted = np.union1d(segment.deleted, rows)
     pq.write_table(pa.table([deleted], schema=DELETIONS), path, write_page_checksum=True)
     flush(path, segment.folder)
     return replace(segment.entry, deletions=path.name)

@@ -4,7 +4,7 @@ import hashlib
 import json
 import secrets
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,17 +15,20 @@ import pyarrow as pa
 from ridgeline.gallery.records import HINTS
 from ridgeline.gallery.segment import subject_key
 from ridgeline.gallery.segment_writer import FinishedSegment, SegmentWriter
-from ridgeline.index.class_index import IndexDraft
+from ridgeline.index.class_index import Entries
 from ridgeline.index.entries import entry_ids
 from ridgeline.index.filing import filed_under
 from ridgeline.inputs.captures import Capture
 from ridgeline.prints.features import Features
 from ridgeline.prints.template import Template
+from ridgeline.runtime.parallel import slices
 from ridgeline_schemas.gallery import RECORDS, TEMPLATES
 from ridgeline_schemas.patterns import PATTERNS, Pattern
 
 if TYPE_CHECKING:
     from ridgeline.index.quantiser import Quantiser
+
+QUANTISED_TOGETHER = 8  # prints
 
 
 def capture_id(subject: str, finger: int, image: bytes) -> bytes:
@@ -86,11 +89,10 @@ class Draft:
 
     def finish(self) -> FinishedSegment:
         records, stored = pa.Table.from_pylist(self._records, RECORDS), [each.stored for each in self._templates]
-        self._writer.records.add(records)
-        self._writer.templates.add(pa.table([stored, list(map(zlib.crc32, stored))], schema=TEMPLATES))
+        self._writer.add_records(records)
+        self._writer.add_templates(pa.table([stored, list(map(zlib.crc32, stored))], schema=TEMPLATES))
         for pattern, rows in rows_by_class(records):
-            templates = (self._templates[row] for row in rows)
-            self._writer.add_index(pattern, build_index(self._quantiser, records, rows, templates))
+            self._writer.add_index(pattern, index_entries(self._quantiser, records, rows, self._templates.__getitem__))
         return self._writer.finish()
 
 
@@ -99,12 +101,15 @@ def rows_by_class(records: pa.Table) -> Iterator[tuple[Pattern, list[int]]]:
     return ((PATTERNS[each], np.flatnonzero(filed == each).tolist()) for each in np.unique(filed))
 
 
-def build_index(
-    quantiser: "Quantiser", records: pa.Table, rows: list[int], templates: Iterable[Template], by_digit: bool = False
-) -> IndexDraft:
-    bits, anchors = zip(*((quantiser.bits(each), each.all_anchors) for each in templates), strict=True)
-    owners = np.repeat(rows, list(map(len, bits)))
-    codes, fingers = np.concatenate(bits), records["finger"].to_numpy().astype(np.int64)[owners]
-    index = IndexDraft(quantiser.code_bytes, quantiser.lists, by_digit)
-    index.add(codes, entry_ids(owners, fingers, np.concatenate(anchors)), quantiser.nearest(codes, 1)[0])
-    return index
+def index_entries(
+    quantiser: "Quantiser", records: pa.Table, rows: list[int], template_of: Callable[[int], Template]
+) -> list[Entries]:
+    """The entries of these rows, in several parts."""
+    parts, fingers = [], records["finger"].to_numpy()
+    for some in slices(rows, QUANTISED_TOGETHER):
+        templates = list(map(template_of, some))
+        codes, anchors = [each.all_codes for each in templates], [each.all_anchors for each in templates]
+        owners, together = np.repeat(some, list(map(len, codes))), np.concatenate(codes)
+        ids = entry_ids(owners, fingers[owners].astype(np.int64), np.concatenate(anchors))
+        parts.append(Entries(quantiser.bits(together), ids, quantiser.cells(together)))
+    return parts

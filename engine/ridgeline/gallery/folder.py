@@ -1,46 +1,58 @@
-"""A gallery's folder and its catalogue."""
+"""A gallery's folder: its model, its partitions, and its writers' workspaces."""
 
-import json
-import os
 import shutil
 import uuid
-import zlib
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import asdict, replace
-from functools import lru_cache
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import replace
+from functools import cached_property, lru_cache
 from pathlib import Path
-
-from pydantic import TypeAdapter
+from typing import Any
 
 from ridgeline.errors import GalleryError, RidgelineError
+from ridgeline.gallery.partition_folder import COMMIT_LOCK, PartitionFolder
+from ridgeline.gallery.partitions import Partitions, among
 from ridgeline.model.files import Model
-from ridgeline.runtime.files import flush, locked_file, replace_file, try_lock
-from ridgeline_schemas.catalogue import CATALOGUE_FILE, FORMAT, MODELS_FOLDER, OLDEST_FORMAT, Catalogue
+from ridgeline.runtime.files import flush, try_lock
+from ridgeline_schemas.catalogue import CATALOGUE_FILE, COUNTS, FORMAT, MODELS_FOLDER, MOST_PARTITIONS, Catalogue
 from ridgeline_schemas.results import GalleryInfo
 
-COMMIT_LOCK = "commit.lock"
+MIGRATION_LOCK = "migration.lock"  # also held by a division
 INCOMING_LOCK = "incoming.lock"  # held only while a workspace is made, or judged abandoned
 WORKSPACE_LOCK = "writer.lock"
-_CATALOGUE = TypeAdapter(Catalogue)
 
 
-class GalleryFolder:
+class GalleryFolder(PartitionFolder):
+    """Until it is divided, a gallery is its own only partition. Then the partitions lie where its segments did."""
+
+    _WITHOUT_CATALOGUE = "is not a gallery"
+
     def __init__(self, path: Path) -> None:
-        self.path, self.segments, self.models, self.logs = path, path / "segments", path / MODELS_FOLDER, path / "logs"
-        self.incoming, self.retired = path / "incoming", path / "retired"
+        super().__init__(path)
+        self.models, self.logs, self.incoming = path / MODELS_FOLDER, path / "logs", path / "incoming"
 
-    @property
+    @cached_property
     def migration(self) -> "GalleryFolder":
         """The gallery that a migration builds, to take this one's place."""
         return GalleryFolder(self.path / "migration")
 
+    def partition(self, name: str) -> PartitionFolder:
+        return _partition_folder(self.segments, name) if name else self
+
     def exists(self) -> bool:
         return (self.path / CATALOGUE_FILE).exists() and self.models.is_dir()
 
-    def lock(self, name: str = COMMIT_LOCK, wait: bool = True) -> AbstractContextManager[None]:
-        """Hold one of the gallery's locks, as flock(1) would. Unless it is to `wait`, it may raise BlockingIOError."""
-        return locked_file(self.path / name, wait=wait)
+    def lock_beside(self, partition: str, shared: bool = False) -> AbstractContextManager[None]:
+        """Hold the gallery's commit lock, after that of a partition. If the gallery is not divided, they are one."""
+        return self.lock(shared=shared) if partition else nullcontext()
+
+    def totals(self, partitions: Partitions = None) -> Catalogue:
+        """The catalogue, with the segments and counts of all partitions together, or of those of these that it has."""
+        with self.reading() as own:
+            names = among(own.partitions or ("",), partitions)
+            parts = [self.partition(name).catalogue() if name else own for name in names]
+        counts: dict[str, Any] = {name: sum(getattr(each, name) for each in parts) for name in COUNTS}
+        return replace(own, segments=tuple(entry for each in parts for entry in each.segments), **counts)
 
     @contextmanager
     def exclusive(self, lock: str, work: str) -> Iterator[None]:
@@ -54,33 +66,6 @@ class GalleryFolder:
             yield
 
     @contextmanager
-    def reading(self) -> Iterator[Catalogue]:
-        """The current catalogue. No file that it names is removed until the block ends. This never waits."""
-        path = self.path / CATALOGUE_FILE
-        while True:
-            try:
-                file = path.open("rb", buffering=0)
-            except (FileNotFoundError, NotADirectoryError):
-                raise GalleryError(f"{self.path} is not a gallery: it has no {CATALOGUE_FILE}") from None
-            with file:
-                # If a commit came between the opening and the lock, a sweep may have too.
-                if try_lock(file, shared=True) and os.path.samestat(os.fstat(file.fileno()), path.stat()):
-                    yield parse_catalogue(path, file.read())
-                    return
-
-    def catalogue(self) -> Catalogue:
-        with self.reading() as catalogue:
-            return catalogue
-
-    def publish(self, catalogue: Catalogue) -> None:
-        """Replace the catalogue atomically. The caller holds the commit lock, and has flushed all that it names."""
-        path, fields = self.path / CATALOGUE_FILE, asdict(replace(catalogue, format=FORMAT))
-        if path.exists():
-            self.retired.mkdir(exist_ok=True)
-            (self.retired / uuid.uuid4().hex).hardlink_to(path)  # Its readers' locks can be seen there.
-        replace_file(path, json.dumps(fields | {"crc32": _crc(fields)}).encode())
-
-    @contextmanager
     def workspace(self) -> Iterator[Path]:
         """A folder for a writer's unfinished work. If the writer dies, a later sweep removes it."""
         self.catalogue()
@@ -92,14 +77,6 @@ class GalleryFolder:
                 try_lock(stack.enter_context((path / WORKSPACE_LOCK).open("wb")))
             stack.callback(shutil.rmtree, path, ignore_errors=True)
             yield path
-
-    def admit(self, segment: Path) -> None:
-        """Move a finished segment in. The caller holds the commit lock until it has published."""
-        if not self.segments.exists():
-            self.segments.mkdir()
-            flush(self.path)
-        segment.rename(self.segments / segment.name)
-        flush(self.segments)
 
     def model(self, catalogue: Catalogue) -> Model:
         try:
@@ -115,9 +92,11 @@ class GalleryFolder:
         flush(*copy.iterdir(), copy, copy.parent, self.path)
 
     def info(self) -> GalleryInfo:
-        with self.reading() as held:
+        with self.reading():
+            held = self.totals()
             counts, name = (held.subjects, held.fingers, held.prints, held.filler), self.model(held).spec.name
-        return GalleryInfo(*counts, len(held.segments), held.format, name, held.model, self.migration.path.exists())
+        migrating, partitions = self.migration.path.exists(), len(held.partitions) or 1
+        return GalleryInfo(*counts, len(held.segments), held.format, name, held.model, migrating, partitions)
 
     def create(self, model: Model | None) -> None:
         """Make the gallery unless it exists."""
@@ -127,8 +106,8 @@ class GalleryFolder:
 
     def require(self, model: Model | None) -> None:
         """Check that the gallery can be read and, if a model is given, that it was made with that one."""
-        own = self.catalogue().model
-        if model and model.digest != own:
+        own = self.catalogue()
+        if model and model.digest != own.model and not model.extracts_as(self.model(own)):
             raise GalleryError(
                 f"{self.path} was made with another model ({self.info().model}); codes of two models cannot be "
                 "compared, but `ridgeline migrate` moves a gallery to another"
@@ -151,24 +130,6 @@ class GalleryFolder:
             self.publish(Catalogue(FORMAT, model.digest))
 
 
-@lru_cache(8)
-def parse_catalogue(path: Path, content: bytes) -> Catalogue:
-    try:
-        stored = json.loads(content)
-        if stored["format"] > FORMAT:
-            raise GalleryError(
-                f"{path.parent} has format {stored['format']}, from a newer Ridgeline; this one reads up to {FORMAT}"
-            )
-        if stored["format"] < OLDEST_FORMAT or any(path.parent.glob("images/*.parquet")):
-            raise GalleryError(
-                f"{path.parent} has files of format 1; run `ridgeline migrate --again` on it with Ridgeline 0.1.0 first"
-            )
-        if stored.pop("crc32") != _crc(stored):
-            raise ValueError("its checksum is wrong")
-        return _CATALOGUE.validate_python(stored)
-    except (ValueError, KeyError, TypeError) as error:
-        raise GalleryError(f"{path} is damaged: {error}") from None
-
-
-def _crc(fields: dict[str, object]) -> int:
-    return zlib.crc32(json.dumps(fields).encode())
+@lru_cache(2 * MOST_PARTITIONS)
+def _partition_folder(parent: Path, name: str) -> PartitionFolder:
+    return PartitionFolder(parent / name)

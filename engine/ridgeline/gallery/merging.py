@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
@@ -12,14 +12,15 @@ import numpy as np
 from ridgeline.errors import GalleryError
 from ridgeline.gallery.backlog import reconcile
 from ridgeline.gallery.commits import locked, without_rows
-from ridgeline.gallery.copying import copy_live
+from ridgeline.gallery.copying import copy_rows
+from ridgeline.gallery.partition_folder import MERGE_LOCK
+from ridgeline.gallery.partitions import Partitions, among
 from ridgeline.gallery.segment import Segment
 from ridgeline.gallery.segment_writer import FinishedSegment
-from ridgeline.gallery.snapshot import GalleryView
-from ridgeline.gallery.sweep import sweep
+from ridgeline.gallery.sweep import sweep, sweep_all
+from ridgeline.gallery.view import GalleryView
 from ridgeline.runtime.parallel import ReportProgress, no_progress
 
-MERGE_LOCK = "merge.lock"
 MOST_ROWS = 1_250_000  # A merge holds one class's index in memory, and a purge rewrites the whole segment.
 GROWTH = 2  # A segment is rewritten only with others that have, together, at least 1 / GROWTH of its prints.
 MANY, VERY_MANY = 8, 32  # segments
@@ -27,36 +28,36 @@ WORTH_MERGING = 1000  # prints, even in two segments
 READERS_SECONDS = 600
 
 
-def merge_if_due(view: GalleryView, more_to_come: bool = False) -> None:
-    """Merge the small segments if it is time to, unless another process is merging."""
-    with suppress(BlockingIOError), view.folder.lock(MERGE_LOCK, wait=False):
-        while _merge(view, partial(_due, more_to_come), no_progress):
-            sweep(view.folder)
+Choose = Callable[[list[Segment]], list[Segment]]
 
 
-def purge(view: GalleryView, advance: ReportProgress = no_progress) -> None:
+def merge_if_due(view: GalleryView, partitions: Partitions = None, more_to_come: bool = False) -> None:
+    """Merge a partition's small segments if it is time to, unless another process is merging there."""
+    _in_each(view, partitions, lambda name: _merge_all(view, name, partial(_due, more_to_come)), wait=False)
+
+
+def purge(view: GalleryView, partitions: Partitions = None, advance: ReportProgress = no_progress) -> None:
     """Rewrite the segments that have deleted prints, those of an unfinished migration too."""
-    with view.folder.lock(MERGE_LOCK):
-        with view.latest() as snapshot:
-            names = [each.entry.name for each in snapshot.segments if each.entry.deletions]
-        for name in names:
-            _merge(view, partial(_named, name), advance)
-            sweep(view.folder)
-        if view.folder.migration.exists():
-            reconcile(view, second := GalleryView(view.folder.migration))
-            purge(second)
-            sweep(second.folder)
+
+    def rewrite(name: str) -> None:
+        spoilt = {each.name for each in view.folder.totals([name]).segments if each.deletions}
+        _merge_all(view, name, lambda segments: [each for each in segments if each.entry.name in spoilt][:1], advance)
+
+    if view.folder.migration.exists():
+        with view.folder.lock(MERGE_LOCK):
+            if view.folder.migration.exists():
+                reconcile(view, second := GalleryView(view.folder.migration))
+                purge(second)
+                sweep_all(second.folder)
+    _in_each(view, partitions, rewrite)
 
 
 def compact(view: GalleryView, advance: ReportProgress = no_progress) -> None:
     """Merge into as few segments as may be, and wait until nothing is left of deleted prints."""
-    view.folder.catalogue()
-    with view.folder.lock(MERGE_LOCK):
-        while _merge(view, _smallest_that_fit, advance):
-            sweep(view.folder)
-    purge(view, advance)
-    deadline, lingering = time.monotonic() + READERS_SECONDS, sweep(view.folder)
-    while lingering := lingering & sweep(view.folder):
+    _in_each(view, None, lambda name: _merge_all(view, name, _smallest_that_fit, advance))
+    purge(view, None, advance)
+    deadline, lingering = time.monotonic() + READERS_SECONDS, sweep_all(view.folder)
+    while lingering := lingering and lingering & sweep_all(view.folder):
         if time.monotonic() > deadline:
             raise GalleryError("a search that began earlier still reads the old segments; compact again when it ends")
         time.sleep(0.05)
@@ -64,18 +65,29 @@ def compact(view: GalleryView, advance: ReportProgress = no_progress) -> None:
         compact(GalleryView(view.folder.migration))
 
 
+def _in_each(view: GalleryView, partitions: Partitions, work: Callable[[str], None], wait: bool = True) -> None:
+    """Do work in each partition, under its merge lock. The parts of one that is divided meanwhile get it too."""
+    done = set[str]()
+    while True:
+        with suppress(BlockingIOError), ExitStack() as stack:
+            with view.latest() as state:
+                waiting = [name for name in among(state.partitions, partitions) if name not in done]
+            if not waiting:
+                return
+            done.add(name := waiting[0])
+            with suppress(FileNotFoundError):  # It has been divided, and its folder removed.
+                stack.enter_context(view.folder.partition(name).lock(MERGE_LOCK, wait))
+            work(name)
+
+
 def _size(segment: Segment) -> int:
-    return int(np.count_nonzero(segment.live)) if segment.entry.deletions else segment.entry.rows
+    return segment.entry.rows - len(segment.deleted)
 
 
 def _smallest_that_fit(segments: list[Segment]) -> list[Segment]:
     ordered = sorted(segments, key=_size)
     fitting = ordered[: sum(total <= MOST_ROWS for total in accumulate(map(_size, ordered)))]
     return fitting if len(fitting) > 1 else []
-
-
-def _named(name: str, segments: list[Segment]) -> list[Segment]:
-    return [each for each in segments if each.entry.name == name]
 
 
 def _due(more_to_come: bool, segments: list[Segment]) -> list[Segment]:
@@ -87,24 +99,27 @@ def _due(more_to_come: bool, segments: list[Segment]) -> list[Segment]:
     return chosen if due else []
 
 
-def _merge(view: GalleryView, choose: Callable[[list[Segment]], list[Segment]], advance: ReportProgress) -> bool:
-    """Merge the segments that `choose` picks, and return whether it picked any. The caller holds the merge lock."""
-    with view.latest() as snapshot:
-        sources = choose(snapshot.segments)
-        if not sources:
-            return False
-        with view.folder.workspace() as workspace:
-            _swap(view, sources, copy_live(sources, workspace, advance))
-    return True
+def _merge_all(view: GalleryView, name: str, choose: Choose, advance: ReportProgress = no_progress) -> None:
+    """Merge the segments that `choose` picks, for as long as it picks any. The caller holds the merge lock."""
+    while True:
+        with view.latest() as state:
+            if name not in state.partitions or not (sources := choose(state.snapshot(name).segments)):
+                return
+            with view.folder.workspace() as workspace:
+                _swap(view, name, sources, copy_rows({each: each.live for each in sources}, workspace, advance))
+        with view.folder.reading() as catalogue:
+            sweep(view.folder, name if name in catalogue.partitions else "")
 
 
-def _swap(view: GalleryView, sources: list[Segment], merged: FinishedSegment) -> None:
-    with locked(view) as snapshot:
+def _swap(view: GalleryView, name: str, sources: list[Segment], merged: FinishedSegment) -> None:
+    with locked(view, name) as snapshot:
+        if not snapshot:  # A migration has replaced the partition.
+            return
         now = {each.entry.name: each for each in snapshot.segments}
         still_live = np.concatenate([now.pop(each.entry.name).live[each.live] for each in sources])
         entries = [each.entry for each in now.values()]
         if merged.rows:
             deleted_meanwhile = np.flatnonzero(~still_live).tolist()
             entries.append(without_rows(Segment(merged.folder.parent, merged.entry), deleted_meanwhile))
-            view.folder.admit(merged.folder)
-        view.folder.publish(replace(snapshot.catalogue, segments=tuple(entries)))
+            snapshot.folder.admit(merged.folder)
+        snapshot.folder.publish(replace(snapshot.catalogue, segments=tuple(entries)))

@@ -57,6 +57,10 @@ class StoredPrint:
         return self.segment.fingers.item(self.row)
 
     @property
+    def subject_key(self) -> int:
+        return self.segment.subject_keys.item(self.row)
+
+    @property
     def box(self) -> Box | None:
         return (sides := self.segment.value("box", self.row)) and Box(*sides)
 
@@ -71,7 +75,7 @@ class StoredPrint:
     @property
     def tie_breaker(self) -> int:
         """The first half of its id: an order that does not depend on where it is stored."""
-        return int(self.segment.tie_breakers[self.row])
+        return self.segment.tie_breakers.item(self.row)
 
     def template(self) -> Template:
         return Template.load(self.segment.template(self.row))
@@ -110,11 +114,11 @@ def by_capture(prints: Iterable[StoredPrint]) -> dict[bytes, list[StoredPrint]]:
     return captures
 
 
-def templates_of(prints: Collection[StoredPrint]) -> Iterator[Template]:
+def templates_of(prints: Collection[StoredPrint], ridges: bool = True) -> Iterator[Template]:
     """These prints' templates. Those that are not in memory are asked of the disk all at once."""
     rows = defaultdict(list)
     for stored in prints:
         rows[stored.segment].append(stored.row)
     for segment, own in rows.items():
         segment.fetch_templates(own)
-    return (stored.template() for stored in prints)
+    return (Template.load(each.segment.template(each.row), ridges) for each in prints)

@@ -2,10 +2,12 @@
 
 import copy
 import hashlib
+import io
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property, reduce
+from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +16,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ridgeline.errors import GalleryError
+from ridgeline.gallery.records_file import RecordsFile, RecordsOfFormat2
 from ridgeline.gallery.template_file import TemplateFile, read_batches
-from ridgeline.index.class_index import ClassIndex, IndexDraft, StoredIndex
-from ridgeline.index.filing import DIGITS
-from ridgeline.runtime.files import checksum, mapped_checksum
+from ridgeline.index.class_index import ClassIndex, write_index
+from ridgeline.runtime.files import FileState, checksum, file_state, mapped_checksum
 from ridgeline_schemas.catalogue import SegmentEntry
 from ridgeline_schemas.gallery import RECORDS
 from ridgeline_schemas.patterns import PATTERNS, Pattern
 
-RECORDS_FILE = "records.parquet"
+RECORDS_FILE = "records.arrow"
 TEMPLATES_FILE = "templates.arrow"
 CHECKSUMS_FILE = "checksums.json"
 EXTRACTS_KEPT = 4
@@ -36,14 +38,19 @@ def subject_key(subject: str) -> int:
     return int.from_bytes(hashlib.blake2b(subject.encode(errors="surrogatepass"), digest_size=8).digest())
 
 
+def keys_of(subjects: Iterable[str]) -> np.ndarray:
+    return np.fromiter(map(subject_key, subjects), np.uint64)
+
+
 class Segment:
     """An immutable run of prints. Its files are opened when first needed. Rows count from 0, deleted ones included."""
 
     def __init__(self, parent: Path, entry: SegmentEntry) -> None:
         self.entry = entry
         self.folder = parent / entry.name
+        self.records_file = "records.parquet" if entry.format == 2 else RECORDS_FILE
         self._columns: dict[str, pa.Array] = {}
-        self._indexes: dict[Pattern, StoredIndex] = {}
+        self._indexes: dict[Pattern, tuple[str, FileState, ClassIndex]] = {}
         self._extracts: dict[bytes, ClassIndex] = {}
 
     def as_of(self, entry: SegmentEntry) -> "Segment":
@@ -52,56 +59,45 @@ class Segment:
             return self
         later = copy.copy(self)
         later.entry = entry
-        for name in ("live", "class_counts"):
+        for name in ("deleted", "live"):
             vars(later).pop(name, None)
         return later
 
+    def has_changed(self) -> bool:
+        """Whether its records have been touched since they were verified."""
+        return bool(self._columns) and self._records.has_changed()
+
     def column(self, name: str) -> pa.Array:
         if name not in self._columns:
-            self._columns[name] = self.records(name)[name].combine_chunks()
+            with self._reading(self.records_file):
+                self._columns[name] = self._records.column(name)
         return self._columns[name]
 
     def value(self, name: str, row: int) -> Any:
         return self.column(name)[row].as_py()
 
-    def values(self, name: str, rows: list[int]) -> list[Any]:
-        column = self.column(name) if rows else ()
-        return [column[row].as_py() for row in rows]
+    def records(self) -> pa.Table:
+        return pa.table(list(map(self.column, RECORDS.names)), schema=RECORDS)
 
-    def records(self, *columns: str) -> pa.Table:
-        """Read the named columns, or all, from the disk."""
-        with self._parquet(RECORDS_FILE) as file:
-            if file.metadata.num_rows != self.entry.rows:
-                raise ValueError(f"it has {file.metadata.num_rows} rows, not {self.entry.rows}")
-            stored = file.read(columns or None, use_threads=False)  # It passes over columns that the file lacks.
-        if stored.num_columns == len(names := columns or RECORDS.names):
-            return stored
-        held = stored.column_names
-        return pa.table({name: stored[name] if name in held else self._in_format_2(name) for name in names})
+    @cached_property
+    def deleted(self) -> np.ndarray:
+        """The rows that no longer count."""
+        if not self.entry.deletions:
+            return np.empty(0, np.uint32)
+        with self._parquet(self.entry.deletions) as file:
+            return file.read(use_threads=False)["row"].to_numpy()
 
     @cached_property
     def live(self) -> np.ndarray:
         live = np.ones(self.entry.rows, bool)
-        if self.entry.deletions:
-            with self._parquet(self.entry.deletions) as file:
-                live[file.read()["row"].to_numpy()] = False
+        live[self.deleted] = False
         return live
-
-    @cached_property
-    def class_counts(self) -> np.ndarray:
-        """Live prints filed under each of PATTERNS."""
-        return np.bincount(self.column("filed_under").to_numpy()[self.live], minlength=len(PATTERNS))
 
     @cached_property
     def patterns(self) -> list[Pattern]:
         """The classes that have an index."""
-        return [PATTERNS[each] for each in np.flatnonzero(np.bincount(self.column("filed_under").to_numpy()))]
-
-    @cached_property
-    def list_sizes(self) -> np.ndarray:
-        """Entries in each part of each list, (lists, DIGITS), over all classes, deleted prints' included."""
-        sizes = reduce(np.add, (self.index(pattern).list_sizes for pattern in self.patterns))
-        return np.pad(sizes, ((0, 0), (0, DIGITS - sizes.shape[1])))
+        filed = self.column("filed_under").to_numpy()
+        return [pattern for number, pattern in enumerate(PATTERNS) if number in filed]
 
     @cached_property
     def subject_keys(self) -> np.ndarray:
@@ -116,6 +112,10 @@ class Segment:
         return self.column("anchors").to_numpy()
 
     @cached_property
+    def versions(self) -> np.ndarray:
+        return self.column("version").to_numpy()
+
+    @cached_property
     def tie_breakers(self) -> np.ndarray:
         """The first half of each print's id: an order that does not depend on where the print is stored."""
         ids = self.column("print_id")
@@ -123,10 +123,13 @@ class Segment:
 
     def rows_of(self, keys: np.ndarray) -> list[int]:
         """The live rows whose subject has one of these distinct uint64 keys."""
-        order, ordered = self._by_subject
+        ordered, order = self._subject_order
         starts, ends = ordered.searchsorted(keys), ordered.searchsorted(keys, "right")
-        rows = (row for i in (ends > starts).nonzero()[0] for row in order[starts[i] : ends[i]].tolist())
-        return sorted(row for row in rows if self.live[row])
+        rows = [row for i in (ends > starts).nonzero()[0] for row in order[starts[i] : ends[i]].tolist()]
+        if rows and self.entry.deletions:
+            gone = self.deleted.take(self.deleted.searchsorted(np.array(rows, np.uint32)), mode="clip")
+            return sorted(set(rows).difference(gone.tolist()))
+        return sorted(rows)
 
     def template(self, row: int) -> bytes:
         if stored := self._templates.read(row):
@@ -144,33 +147,43 @@ class Segment:
 
     def image(self, row: int) -> bytes | None:
         """A print's capture as it was received. Filler has none."""
-        name, place = self.value("image_file", row), self.value("image_row", row)
-        if name is None:
-            return None
-        with self._parquet(name) as file:
-            size = file.metadata.row_group(0).num_rows
-            found = file.read_row_group(place // size, use_threads=False)
-            if found.column(0)[place % size].as_py() != self.value("capture_id", row):
-                raise ValueError("it holds another print's image")
-            return found["image"][place % size].as_py()
+        [found] = self.images([row]) if self.value("image_file", row) else [None]
+        return found
 
-    def index(self, pattern: Pattern) -> StoredIndex:
-        if pattern not in self._indexes or self._indexes[pattern].has_changed():
-            self._indexes[pattern] = self.open_index(pattern)
-        return self._indexes[pattern]
+    def images(self, rows: Iterable[int]) -> Iterator[bytes]:
+        """The captures of rows that have one. Neighbours are read together."""
+        for name, in_file in groupby(rows, lambda row: self.value("image_file", row)):
+            with self._parquet(name) as file:
+                size, number = file.metadata.row_group(0).num_rows, -1
+                for row in in_file:
+                    wanted, place = divmod(self.value("image_row", row), size)
+                    if wanted != number:
+                        group, number = file.read_row_group(wanted, use_threads=False), wanted
+                    if group.column(0)[place].as_py() != self.value("capture_id", row):
+                        raise ValueError("it holds another print's image")
+                    yield group["image"][place].as_py()
 
-    def open_index(self, pattern: Pattern) -> StoredIndex:
+    def index(self, pattern: Pattern) -> ClassIndex:
+        """One class's index. It is verified when it is first opened, and again whenever its file has been touched."""
+        held = self._indexes.get(pattern)
+        if not held or file_state(held[0]) != held[1]:
+            path = str(self.folder / index_file(pattern))
+            held = self._indexes[pattern] = path, file_state(path), self.open_index(pattern)
+        return held[2]
+
+    def open_index(self, pattern: Pattern) -> ClassIndex:
         self.verify(index_file(pattern), mapped_checksum)
-        with self._reading(index_file(pattern)) as path:
-            return StoredIndex(path, self.entry.by_digit)
+        with self._reading(index_file(pattern)) as path, pa.memory_map(str(path)) as mapped:
+            content = np.frombuffer(mapped.read_buffer(), np.uint8)
+            return ClassIndex.read_format_2(content, path) if self.entry.format == 2 else ClassIndex.read(content)
 
     def extract_of_index(self, rows: np.ndarray) -> ClassIndex:
         """An index in memory of only these rows, of all classes. The last few are kept."""
         if not (extract := self._extracts.pop(key := rows.tobytes(), None)):
-            indexes, new_rows = list(map(self.index, self.patterns)), np.full(self.entry.rows, -1)
-            extract, new_rows[rows] = IndexDraft(indexes[0].code_bytes, indexes[0].lists), rows
-            for index in indexes:
-                extract.add(*index.entries(new_rows))
+            new_rows = np.full(self.entry.rows, -1)
+            new_rows[rows] = rows
+            write_index([self.index(each).entries(new_rows) for each in self.patterns], file := io.BytesIO())
+            extract = ClassIndex.read(np.frombuffer(file.getvalue(), np.uint8))
         self._extracts = dict(list(self._extracts.items())[1 - EXTRACTS_KEPT :]) | {key: extract}
         return extract
 
@@ -184,20 +197,14 @@ class Segment:
             if measure(path) != expected:
                 raise ValueError("its checksum is wrong")
 
-    def _in_format_2(self, name: str) -> pa.Array:
-        """A column that segments of format 2 lack. There, each print is a capture of its own."""
-        if name == "version":
-            import pyarrow.compute as pc
-
-            stated = pc.equal(self.column("dpi_from"), "stated").to_numpy(zero_copy_only=False)
-            return pa.array(self.tie_breakers ^ (self.column("dpi").to_numpy() * stated).view(np.uint64))
-        same = {"capture_id": "print_id", "stated_finger": "finger"}.get(name)
-        return self.column(same) if same else pa.nulls(self.entry.rows, RECORDS.field(name).type)
+    @cached_property
+    def _subject_order(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.column("ordered_key").to_numpy(), self.column("row_of_key").to_numpy()
 
     @cached_property
-    def _by_subject(self) -> tuple[np.ndarray, np.ndarray]:
-        order = np.argsort(self.subject_keys).astype(np.uint32)
-        return order, self.subject_keys[order]
+    def _records(self) -> RecordsFile:
+        kind = RecordsOfFormat2 if self.entry.format == 2 else RecordsFile
+        return kind(self.folder / self.records_file, self.entry.rows, self.checksums())
 
     @cached_property
     def _templates(self) -> TemplateFile:

@@ -9,15 +9,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ridgeline.gallery import segment
-from ridgeline.index.class_index import IndexDraft
+from ridgeline.gallery.records_file import write_records
+from ridgeline.index.class_index import Entries, write_index
 from ridgeline.runtime.files import checksum, flush
-from ridgeline_schemas.catalogue import SegmentEntry
+from ridgeline_schemas.catalogue import FORMAT, SegmentEntry
 from ridgeline_schemas.gallery import IMAGES, RECORDS, TEMPLATES
 from ridgeline_schemas.patterns import Pattern
 
 IMAGES_A_GROUP = 16
 IMAGES_A_FILE = 1000  # so that purging one image rewrites only so many
-RECORDS_A_GROUP = 50_000
 TEMPLATES_A_BATCH = 1000
 
 
@@ -27,22 +27,29 @@ class FinishedSegment:
 
     folder: Path
     rows: int
-    by_digit: bool
 
     @property
     def entry(self) -> SegmentEntry:
-        return SegmentEntry(self.folder.name, self.rows, by_digit=self.by_digit)
+        return SegmentEntry(self.folder.name, self.rows, format=FORMAT)
 
 
 class SegmentWriter:
     def __init__(self, workspace: Path) -> None:
         self._folder = workspace / uuid.uuid4().hex
         self._folder.mkdir()
-        records = pq.ParquetWriter(self._folder / segment.RECORDS_FILE, RECORDS, write_page_checksum=True)
-        self.records = _Batched(records, RECORDS_A_GROUP)
-        self.templates = _Batched(pa.ipc.new_file(self._folder / segment.TEMPLATES_FILE, TEMPLATES), TEMPLATES_A_BATCH)
+        self.rows, self._records, self._templates = 0, [RECORDS.empty_table()], list[pa.Table]()
+        self._template_file = pa.ipc.new_file(self._folder / segment.TEMPLATES_FILE, TEMPLATES)
         self._images: _ImageFile | None = None
         self._linked: dict[str, str] = {}
+
+    def add_records(self, records: pa.Table) -> None:
+        self._records.append(records)
+        self.rows += len(records)
+
+    def add_templates(self, templates: pa.Table) -> None:
+        self._templates.append(templates)
+        if sum(map(len, self._templates)) >= TEMPLATES_A_BATCH:
+            self._write_templates()
 
     def add_image(self, identity: bytes, image: bytes) -> tuple[str, int]:
         """Store an image, and return its file and row."""
@@ -57,18 +64,25 @@ class SegmentWriter:
         (self._folder / path.name).hardlink_to(path)
         self._linked[path.name] = its_checksum
 
-    def add_index(self, pattern: Pattern, index: IndexDraft) -> None:
-        index.write(self._folder / segment.index_file(pattern))
+    def add_index(self, pattern: Pattern, parts: list[Entries]) -> None:
+        with (self._folder / segment.index_file(pattern)).open("wb") as file:
+            write_index(parts, file)
 
-    def finish(self, by_digit: bool = False) -> FinishedSegment:
-        self.records.close()
-        self.templates.close()
+    def finish(self) -> FinishedSegment:
+        of_columns = write_records(self._folder / segment.RECORDS_FILE, pa.concat_tables(self._records))
+        self._write_templates()
+        self._template_file.close()
         self._close_images()
         new = [path for path in self._folder.iterdir() if path.name not in self._linked]
-        sums = self._folder / segment.CHECKSUMS_FILE
-        sums.write_text(json.dumps(self._linked | {path.name: checksum(path) for path in new}), encoding="utf-8")
+        sums, of_files = self._folder / segment.CHECKSUMS_FILE, {path.name: checksum(path) for path in new}
+        sums.write_text(json.dumps(self._linked | of_files | of_columns), encoding="utf-8")
         flush(*new, sums, self._folder)
-        return FinishedSegment(self._folder, self.records.rows, by_digit)
+        return FinishedSegment(self._folder, self.rows)
+
+    def _write_templates(self) -> None:
+        if any(map(len, self._templates)):
+            self._template_file.write_table(pa.concat_tables(self._templates).combine_chunks())
+        self._templates.clear()
 
     def _close_images(self) -> None:
         if self._images:
@@ -96,27 +110,3 @@ class _ImageFile:
     def _write(self) -> None:
         self._writer.write_table(pa.table(list(zip(*self._waiting, strict=True)), schema=IMAGES))
         self._waiting.clear()
-
-
-class _Batched:
-    """Gathers small tables until they have `least` rows."""
-
-    def __init__(self, writer: pq.ParquetWriter | pa.ipc.RecordBatchFileWriter, least: int) -> None:
-        self._writer, self._least = writer, least
-        self._waiting: list[pa.Table] = []
-        self.rows = self._written = 0
-
-    def add(self, table: pa.Table) -> None:
-        self._waiting.append(table)
-        self.rows += len(table)
-        if self.rows - self._written >= self._least:
-            self._write()
-
-    def close(self) -> None:
-        self._write()
-        self._writer.close()
-
-    def _write(self) -> None:
-        if self.rows > self._written:
-            self._writer.write_table(pa.concat_tables(self._waiting).combine_chunks())
-        self._waiting, self._written = [], self.rows

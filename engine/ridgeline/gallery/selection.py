@@ -1,14 +1,13 @@
-"""The part of a gallery that a search is for: everyone, or the subjects with certain attributes."""
+"""The part of a partition that a search is for: everyone, or the subjects with certain attributes."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
 
-from ridgeline.errors import RidgelineError
 from ridgeline.gallery.records import StoredPrint
 from ridgeline.gallery.segment import Segment
 from ridgeline.gallery.snapshot import Snapshot
@@ -21,12 +20,8 @@ SELECTIONS_KEPT = 16
 class Selection:
     prints: int
     fingers: int
+    known_keys: frozenset[str] = frozenset()  # those of the conditions that anyone here has an attribute for
     rows: np.ndarray | None = None  # a bool for each of the snapshot's rows; None for everyone
-
-    @cached_property
-    def packed(self) -> np.ndarray | None:
-        """Its rows as bits, to send to other processes."""
-        return None if self.rows is None else np.packbits(self.rows)
 
 
 _kept = WeakKeyDictionary[Snapshot, dict[Conditions, Selection]]()
@@ -44,22 +39,24 @@ def select(snapshot: Snapshot, conditions: Conditions) -> Selection:
 
 
 def prints_in(snapshot: Snapshot, selection: Selection) -> Iterable[StoredPrint]:
-    return snapshot.prints() if selection.rows is None else map(snapshot.print_at, selection.rows.nonzero()[0].tolist())
+    return snapshot.prints() if selection.rows is None else snapshot.prints_at(selection.rows.nonzero()[0])
 
 
 def _select(snapshot: Snapshot, conditions: Conditions) -> Selection:
     import pyarrow.compute as pc  # Only those who search by attributes wait for it.
 
-    chosen = reduce(np.intersect1d, (_subjects_with(snapshot.segments, *each) for each in conditions))
+    found = {key: _subjects_with(snapshot.segments, key, values) for key, values in conditions}
+    chosen = reduce(np.intersect1d, (subjects for subjects, _ in found.values()))
     keys = np.concatenate([each.subject_keys for each in snapshot.segments])
     rows = pc.is_in(pa.array(keys), pa.array(chosen)).to_numpy(zero_copy_only=False)
     rows &= np.concatenate([each.live for each in snapshot.segments])
     positions = np.concatenate([each.fingers for each in snapshot.segments])[rows]
-    return Selection(len(positions), pc.count_distinct(pa.array(keys[rows] + positions)).as_py(), rows)
+    fingers = pc.count_distinct(pa.array(keys[rows] + positions)).as_py()
+    return Selection(len(positions), fingers, frozenset(key for key, (_, known) in found.items() if known), rows)
 
 
-def _subjects_with(segments: list[Segment], key: str, values: frozenset[str]) -> np.ndarray:
-    """Their keys. An attribute that nobody has is an error, since a misspelt one would make everyone a stranger."""
+def _subjects_with(segments: list[Segment], key: str, values: frozenset[str]) -> tuple[np.ndarray, bool]:
+    """Their keys, and whether anyone has such an attribute at all."""
     import pyarrow.compute as pc
 
     found, known = [], False
@@ -68,6 +65,4 @@ def _subjects_with(segments: list[Segment], key: str, values: frozenset[str]) ->
         wanted = pc.is_in(own, pa.array(sorted(values))).to_numpy(zero_copy_only=False)
         found.append(segment.subject_keys[wanted & segment.live])
         known |= own.null_count < len(own)
-    if not known:
-        raise RidgelineError(f"no subject has an attribute {key!r}; attributes are given when prints are enrolled")
-    return np.concatenate(found)
+    return np.concatenate(found), known

@@ -5,33 +5,43 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ridgeline.gallery.folder import INCOMING_LOCK, WORKSPACE_LOCK, GalleryFolder, parse_catalogue
+from ridgeline.gallery.folder import INCOMING_LOCK, WORKSPACE_LOCK, GalleryFolder
+from ridgeline.gallery.partition_folder import PartitionFolder, parse_catalogue
+from ridgeline.gallery.partitions import Partitions, among
 from ridgeline.runtime.files import try_lock
 from ridgeline_schemas.catalogue import CATALOGUE_FILE, Catalogue
 
 
-def sweep(folder: GalleryFolder) -> set[str]:
-    """Remove unneeded files. Returns the segments that were kept only because a reader still uses them."""
+def sweep(gallery: GalleryFolder, partition: str = "") -> set[str]:
+    """Remove the unneeded files of a partition, or the gallery's own. Returns the folders that a reader still uses."""
+    folder = gallery.partition(partition)
     # Files are only moved while commits wait. They go when the workspace does.
-    with folder.workspace() as bin_, folder.lock():
-        current, earlier = folder.catalogue(), list(_still_read(folder))
-        entries = {entry for catalogue in (current, *earlier) for entry in catalogue.segments}
-        names, models = {entry.name for entry in entries}, {catalogue.model for catalogue in (current, *earlier)}
-        deletions = {entry.deletions for entry in entries}
+    with gallery.workspace() as bin_, folder.lock(), gallery.lock_beside(partition, shared=True):
+        needed = [folder.catalogue(), *_still_read(folder)]
+        folders = [{*(entry.name for entry in each.segments), *each.partitions} for each in needed]
+        names, deletions = set().union(*folders), {entry.deletions for each in needed for entry in each.segments}
         unwanted = [
             *(path for path in folder.segments.glob("*/deleted-*") if path.name not in deletions),
             *(path for path in folder.segments.glob("*") if path.name not in names),
-            *(path for path in folder.models.glob("*") if path.name not in models),
         ]
-        with folder.lock(INCOMING_LOCK):
-            unwanted += filter(_abandoned, folder.incoming.glob("*"))
+        if not partition:
+            unwanted += (path for path in gallery.models.glob("*") if all(path.name != each.model for each in needed))
+            with gallery.lock(INCOMING_LOCK):
+                unwanted += filter(_abandoned, gallery.incoming.glob("*"))
         for number, path in enumerate(unwanted):
             with suppress(FileNotFoundError):  # A writer that is ending removes its own workspace.
                 path.rename(bin_ / str(number))
-    return names - {entry.name for entry in current.segments}
+    return names - folders[0]
 
 
-def _still_read(folder: GalleryFolder) -> Iterator[Catalogue]:
+def sweep_all(gallery: GalleryFolder, partitions: Partitions = None) -> set[str]:
+    """The same for the gallery's own files, and for those of all partitions or some."""
+    with gallery.reading() as catalogue:
+        kept = [sweep(gallery, name) for name in among(catalogue.partitions, partitions)]
+    return sweep(gallery).union(*kept)
+
+
+def _still_read(folder: PartitionFolder) -> Iterator[Catalogue]:
     """The retired catalogues that a reader has locked. The others are removed."""
     current = (folder.path / CATALOGUE_FILE).stat()
     for path in folder.retired.glob("*"):

@@ -25,30 +25,32 @@ def read_batches(file: pa.NativeFile, rows: int) -> Iterator[pa.RecordBatch]:
 class TemplateFile:
     def __init__(self, path: Path, rows: int) -> None:
         self._path, self._starts = path, [0]
-        self._batches: list[tuple[pa.Buffer, np.ndarray, np.ndarray]] = []  # bytes, offsets and CRCs
+        self._batches: list[tuple[int, np.ndarray, np.ndarray]] = []  # where its bytes begin, offsets and CRCs
         with pa.memory_map(str(path)) as mapped:
-            self._address, self._size = mapped.read_buffer(1).address, mapped.size()
+            self._content = memoryview(whole := mapped.read_buffer())
             for batch in read_batches(mapped, rows):
                 _, offsets, data = batch["template"].buffers()
-                self._batches.append((data, np.frombuffer(offsets, np.int64), batch["crc32"].to_numpy()))
+                first = data.address - whole.address
+                self._batches.append((first, np.frombuffer(offsets, np.int64), batch["crc32"].to_numpy()))
                 self._starts.append(self._starts[-1] + len(batch))
 
     def read(self, row: int) -> bytes | None:
         """A row's template, or None if it is damaged."""
-        mapped, crc = self._find(row)
-        stored = mapped.to_pybytes()
+        start, end, crc = self._find(row)
+        stored = self._content[start:end].tobytes()
         return stored if stored and zlib.crc32(stored) == crc else None
 
     def fetch(self, rows: Iterable[int]) -> None:
         """Ask the disk for these together. Left to itself, it reads one at a time, each with its neighbours."""
         with self._path.open("rb", buffering=0) as file:
-            if os.fstat(file.fileno()).st_size != self._size:  # Reading a mapping past its file's end is fatal.
+            if os.fstat(file.fileno()).st_size != len(self._content):  # Reading a mapping past its file's end is fatal.
                 raise ValueError("its size has changed")
             if self._starts[-1] > FETCHED_WHOLE and hasattr(os, "posix_fadvise"):
-                for mapped, _ in map(self._find, rows):
-                    os.posix_fadvise(file.fileno(), mapped.address - self._address, mapped.size, os.POSIX_FADV_WILLNEED)
+                for start, end, _ in map(self._find, rows):
+                    os.posix_fadvise(file.fileno(), start, end - start, os.POSIX_FADV_WILLNEED)
 
-    def _find(self, row: int) -> tuple[pa.Buffer, int]:
+    def _find(self, row: int) -> tuple[int, int, int]:
+        """Where in the file a row's template starts and ends, and its CRC."""
         number = bisect_right(self._starts, row) - 1
-        (data, offsets, crcs), place = self._batches[number], row - self._starts[number]
-        return data[offsets[place] : offsets[place + 1]], crcs[place]
+        (first, offsets, crcs), place = self._batches[number], row - self._starts[number]
+        return first + offsets.item(place), first + offsets.item(place + 1), crcs.item(place)

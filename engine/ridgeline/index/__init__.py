@@ -1,1 +1,1 @@
-"""The inverted index: how a print is filed in it, and one class's FAISS file."""
+"""The inverted index: which cell a code is filed in, one class's FAISS file, and scanning it."""

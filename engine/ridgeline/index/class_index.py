@@ -1,25 +1,35 @@
 """The FAISS inverted index of one class in one segment.
 
-Its lists are those of the model's centroids, which the file does not repeat: callers say which lists to use.
+A model has a million cells, and most are empty in any one index. So the FAISS index has a list only for each cell that
+has entries, and a directory follows it in the same file: those cells, and where each one's list starts.
 """
 
-import os
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 import faiss
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from ridgeline.index.entries import ROW_SHIFT, entry_field
-from ridgeline.index.filing import DIGITS, digit_of
+from ridgeline.index.entries import entry_field, shift_rows
 
+WORD = 8  # bytes, as in an entry's id
+BUCKET_BITS = 8  # A cell is looked for among those that differ from it only in so many low bits.
+_FOOTER = struct.Struct("<3Q")  # lists, bytes in a code, and where the FAISS index ends
 _WRITE_BYTES = 4 << 20  # Written in such pieces, a file can be mapped in large pages.
 
 
+class Entries(NamedTuple):
+    bits: np.ndarray  # packed codes
+    ids: np.ndarray
+    cells: np.ndarray
+
+
 @contextmanager
-def _one_thread() -> Iterator[None]:
+def one_thread() -> Iterator[None]:
     """Keep FAISS to one thread, since Ridgeline scales by processes. The calling thread's own setting is put back."""
     before = faiss.omp_get_max_threads()
     faiss.omp_set_num_threads(1)
@@ -30,94 +40,75 @@ def _one_thread() -> Iterator[None]:
 
 
 class ClassIndex:
-    """A FAISS index whose lists may each be in parts, `by_digit`."""
+    """An index, read where its bytes lie. A process holds only a few kilobytes of its own for it."""
 
-    def __init__(self, index: faiss.IndexBinaryIVF, by_digit: bool) -> None:
-        self.faiss, self._parts = index, DIGITS if by_digit else 1
-        self.code_bytes, self.lists, index.nprobe = index.code_size, index.nlist // self._parts, self._parts
+    def __init__(self, content: np.ndarray, code_bytes: int, cells: np.ndarray, starts: np.ndarray) -> None:
+        """`content` is the FAISS index, which ends with its lists: each one's codes, and then its ids."""
+        self.code_bytes, self.cells, self.starts = code_bytes, cells, starts
+        self.lists = content[len(content) - int(starts[-1]) * (code_bytes + WORD) :]
+        self.buckets = cells.searchsorted(np.arange((cells[-1] >> BUCKET_BITS) + 2, dtype=np.uint32) << BUCKET_BITS)
 
-    @cached_property
-    def list_sizes(self) -> np.ndarray:
-        """The entries in each part of each list."""
-        return np.fromiter(map(self.faiss.invlists.list_size, range(self.faiss.nlist)), np.int32).reshape(
-            self.lists, -1
-        )
+    @classmethod
+    def read(cls, content: np.ndarray) -> "ClassIndex":
+        lists, code_bytes, end = _FOOTER.unpack(content[-_FOOTER.size :].tobytes())
+        directory = content[-_FOOTER.size - 4 * (2 * lists + 1) : -_FOOTER.size].view("<u4")
+        return cls(content[:end], code_bytes, directory[:lists], directory[lists:])
 
-    @_one_thread()
-    def within(
-        self, bits: np.ndarray, lists: np.ndarray, digits: np.ndarray, radius: int
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
-        """Scan one list for each row of `bits`: those parts of it that the same row of `digits` marks.
+    @classmethod
+    def read_format_2(cls, content: np.ndarray, path: Path) -> "ClassIndex":
+        """These files have a list for every cell, and no directory."""
+        index = faiss.read_index_binary(str(path), faiss.IO_FLAG_MMAP | faiss.IO_FLAG_READ_ONLY)
+        sizes = np.fromiter(map(index.invlists.list_size, range(index.nlist)), np.uint32)
+        return cls(content, index.code_size, *_directory(np.flatnonzero(sizes), sizes[sizes > 0]))
 
-        Returns the entries nearer than `radius`: how many each row found, their distances and their ids; and how many
-        were scanned.
-        """
-        sizes = self.list_sizes.take(lists, 0) * digits[:, : self._parts]
-        parts = np.where(sizes, lists[:, None] * self._parts + np.arange(self._parts), -1)
-        limits, distances, ids = self.faiss.range_search_preassigned(bits, radius, parts, None)
-        return (limits[1:] - limits[:-1]).view(np.int64), distances, ids, int(sizes.sum())
+    def entries(self, new_rows: np.ndarray) -> Entries:
+        """The entries of some rows. `new_rows` has the number that each row gets, or -1 to leave its entries out."""
+        words, width, starts = self.lists.view(np.int64), self.code_bytes // WORD, self.starts.astype(np.int64)
+        lists = np.arange(len(self.cells), dtype=np.int32).repeat(np.diff(starts))
+        ids = words[(width * starts[1:])[lists] + np.arange(len(lists))]
+        kept = np.flatnonzero(new_rows[entry_field(ids, "row")] >= 0)
+        ids, lists = ids[kept], lists[kept]
+        bits, rows = sliding_window_view(words, width)[starts[lists] + width * kept], entry_field(ids, "row")
+        return Entries(bits.view(np.uint8), shift_rows(ids, new_rows[rows] - rows), self.cells[lists])
 
 
-class StoredIndex(ClassIndex):
-    """An index's file, mapped into memory."""
+@one_thread()
+def write_index(parts: list[Entries], file: BinaryIO) -> None:
+    """Build an index of these entries, and write it. The list is emptied on the way, to free their memory."""
+    cells, sizes = np.unique_counts(np.concatenate([each.cells for each in parts]))
+    code_bytes = parts[0].bits.shape[1]
+    index = faiss.IndexBinaryIVF(faiss.IndexBinaryFlat(8 * code_bytes), 8 * code_bytes, len(cells))
+    index.is_trained = True
+    while parts:
+        bits, ids, own = parts.pop(0)
+        lists = cells.searchsorted(own)
+        index.add_core(len(bits), faiss.swig_ptr(bits), faiss.swig_ptr(ids), faiss.swig_ptr(lists))
+    _write_faiss(index, file)
+    end = file.tell()
+    directory = np.concatenate(_directory(cells, sizes)).tobytes()
+    file.write(bytes(-end % WORD) + directory + _FOOTER.pack(len(cells), code_bytes, end))
 
-    def __init__(self, path: Path, by_digit: bool) -> None:
-        self._path = str(path)
-        self._state = self._file_state()
-        super().__init__(faiss.read_index_binary(str(path), faiss.IO_FLAG_MMAP | faiss.IO_FLAG_READ_ONLY), by_digit)
 
-    def has_changed(self) -> bool:
-        """Whether its file has been touched. A mapping would show what is written there, which no checksum has seen."""
-        return self._file_state() != self._state
+def _directory(cells: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    cells, starts = cells.astype("<u4"), np.cumulative_sum(sizes, dtype="<u4", include_initial=True)
+    cells.flags.writeable = starts.flags.writeable = False  # as those in a file are, so that kernels compile once
+    return cells, starts
 
-    def entries(self, new_rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Codes, ids and lists. `new_rows` has the number that each row gets, or -1 to leave its entries out."""
-        from ridgeline.index.picking import pick_entries  # Only those who copy entries wait for numba.
 
-        length = self.faiss.ntotal * (self.code_bytes + 8)  # FAISS ends the file with each list's codes and then ids.
-        words = np.memmap(self._path, np.uint8, "r")[-length:].view(np.ndarray).view(np.int64)
-        codes, ids, parts = pick_entries(words, self.list_sizes.ravel(), self.code_bytes // 8, new_rows, ROW_SHIFT)
-        return codes.view(np.uint8), ids, parts // self._parts
+def _write_faiss(index: faiss.IndexBinaryIVF, file: BinaryIO) -> None:
+    """Write through Python, because FAISS's own file writer does not report a full disk."""
+    failures: list[OSError] = []
 
-    def _file_state(self) -> tuple[int, int, int] | None:
+    def put(data: bytes) -> int:
         try:
-            found = os.stat(self._path)  # noqa: PTH116  # Every scan does this, and pathlib takes twice as long.
-        except OSError:
-            return None
-        return found.st_ino, found.st_size, found.st_mtime_ns
+            return len(data) if failures else file.write(data)
+        except OSError as error:  # It cannot be raised through FAISS.
+            failures.append(error)
+            return len(data)
 
-
-class IndexDraft(ClassIndex):
-    """An index that is built in memory. It is searched or written once it is whole."""
-
-    def __init__(self, code_bytes: int, lists: int, by_digit: bool = False) -> None:
-        bits = 8 * code_bytes
-        super().__init__(
-            faiss.IndexBinaryIVF(faiss.IndexBinaryFlat(bits), bits, lists * (DIGITS if by_digit else 1)), by_digit
-        )
-        self.faiss.is_trained = True
-
-    @_one_thread()
-    def add(self, bits: np.ndarray, ids: np.ndarray, lists: np.ndarray) -> None:
-        if self._parts > 1:
-            lists = lists.ravel() * self._parts + digit_of(entry_field(ids, "finger"))
-        self.faiss.add_core(len(bits), faiss.swig_ptr(bits), faiss.swig_ptr(ids), faiss.swig_ptr(lists))
-
-    def write(self, path: Path) -> None:
-        """Write the index through Python: FAISS's own file writer does not report a full disk."""
-        failures: list[OSError] = []
-
-        def put(data: bytes) -> int:
-            try:
-                return len(data) if failures else file.write(data)
-            except OSError as error:  # It cannot be raised through FAISS.
-                failures.append(error)
-                return len(data)
-
-        with path.open("wb") as file:
-            callback = faiss.PyCallbackIOWriter(put, _WRITE_BYTES)
-            buffered = faiss.BufferedIOWriter(callback, _WRITE_BYTES)
-            faiss.write_index_binary(self.faiss, buffered)
-            del buffered  # which flushes it
-            if failures:
-                raise failures[0]
+    callback = faiss.PyCallbackIOWriter(put, _WRITE_BYTES)
+    buffered = faiss.BufferedIOWriter(callback, _WRITE_BYTES)
+    faiss.write_index_binary(index, buffered)
+    del buffered  # which flushes it
+    if failures:
+        raise failures[0]

@@ -6,7 +6,6 @@ from ridgeline_schemas.gallery import ENTRY_BITS, ENTRY_PIXELS
 
 _SHIFTS = dict(zip(ENTRY_BITS, np.cumsum([0, *ENTRY_BITS.values()]).tolist(), strict=False))
 _TURN = 1 << ENTRY_BITS["direction"]
-ROW_SHIFT = _SHIFTS["row"]
 
 
 def entry_ids(rows: np.ndarray, fingers: np.ndarray, anchors: np.ndarray) -> np.ndarray:

@@ -58,7 +58,7 @@ def gather(first: Template, second: Template, order: float) -> Evidence:
     if (len(first.stored), first.stored) > (len(second.stored), second.stored):
         swapped = gather(second, first, order)
         return Evidence(swapped.measures, swapped.conditions, swapped.pairs[:, ::-1], 1 / swapped.scale)
-    similarity = 1 - minkowski(first.codes, second.codes, order) * _inverse_chance_distance(order)
+    similarity = _similarity(first, second, order)
     seeds, agreement = pair_up(similarity, first.anchors, second.anchors)
     registration = register(first.anchors, second.anchors, seeds, agreement)
     pairs, fit = grow(registration, similarity, first.anchors, second.anchors)
@@ -84,6 +84,21 @@ def gather(first: Template, second: Template, order: float) -> Evidence:
     scale, votes = likely_scale(similarity, first.anchors, second.anchors)
     measures = np.maximum(np.concatenate((minutiae, ridges)), 0)
     return Evidence(measures, conditions, pairs, scale if votes >= LEAST_SCALE_VOTES else 1)
+
+
+def seed_likeness(first: Template, second: Template, order: float) -> float:
+    """How alike the minutiae are that agree on one motion, with the most alike counting most. It needs no ridges."""
+    similarity = _similarity(first, second, order)
+    return _strong_likeness(similarity, *pair_up(similarity, first.anchors, second.anchors))
+
+
+def _similarity(first: Template, second: Template, order: float) -> np.ndarray:
+    return 1 - minkowski(first.codes, second.codes, order) * _inverse_chance_distance(order)
+
+
+@kernel
+def _strong_likeness(similarity: np.ndarray, seeds: np.ndarray, agreement: np.ndarray) -> float:
+    return sum([agreement[k] * max(similarity[seeds[k, 0], seeds[k, 1]], 0.0) ** 3 for k in range(len(seeds))])
 
 
 @cache

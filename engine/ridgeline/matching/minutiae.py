@@ -8,7 +8,7 @@ from ridgeline.errors import UnusableError
 from ridgeline.extraction import vectors, waves
 from ridgeline.extraction.reader import Reading
 from ridgeline.matching.comparison import Comparison
-from ridgeline.matching.evidence import gather
+from ridgeline.matching.evidence import gather, seed_likeness
 from ridgeline.prints.template import Template
 from ridgeline.runtime.networks import Network
 
@@ -42,6 +42,9 @@ class MinutiaeMatcher:
 
     def quality(self, template: Template) -> int:
         return round(100 * self._quality(quality_measures(template)[None]).item())
+
+    def look(self, first: Template, second: Template) -> float:
+        return seed_likeness(first, second, self._order)
 
     def compare(self, first: Template, second: Template) -> Comparison:
         evidence = gather(first, second, self._order)

@@ -70,6 +70,11 @@ class Model:
         files = tuple((path, state.st_ino, state.st_size, state.st_ctime_ns) for path, state in states)
         return _digest(json.dumps(self.stored | {"name": ""}), files)
 
+    def extracts_as(self, other: "Model") -> bool:
+        """Whether both give the same templates and scores. Their index's centroids may differ."""
+        one, another = (each.changed(centroids=each.spec.ridges) for each in (self, other))  # Any shared file will do.
+        return one.digest == another.digest
+
     def changed(self, **fields: Any) -> "Model":
         """The same model with these fields of its spec replaced. Nothing is written until it is `saved`."""
         return Model(self.folder, self.stored | to_jsonable_python(fields))

@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from ridgeline.extraction.classifier import FlowClassifier
 from ridgeline.extraction.reader import RidgeReader
 from ridgeline.extraction.texture import NETWORK, TextureFinder
+from ridgeline.index.centroids import Centroids
 from ridgeline.index.quantiser import Quantiser
 from ridgeline.matching.minutiae import MinutiaeMatcher
 from ridgeline.model.calibration import Calibration
@@ -32,7 +31,7 @@ class LoadedModel:
         reader, segmenter = RidgeReader(folder / spec.ridges, find_texture), Segmenter(BUILT_IN / fingertips.NETWORK)
         self.extractor = Extractor(segmenter, reader, matcher, classifier)
         self.scorer = Scorer(matcher, Calibration(spec.calibration), find_texture)
-        self.quantiser = Quantiser(np.load(folder / spec.centroids), matcher.levels)
+        self.quantiser = Quantiser(Centroids.load(folder / spec.centroids), matcher.levels)
 
 
 _loaded: dict[str, LoadedModel] = {}

@@ -46,22 +46,22 @@ class Scorer:
         self._matcher, self._calibration, self._find_texture = matcher, calibration, find_texture
 
     def __call__(self, first: Template, second: Template) -> Scored:
-        """Score two prints. The score is the same whichever comes first.
-
-        A print's last scale is fitted to its ridges. So if both have several, their last ones meet as they should.
-        """
-        count = max(len(first.scales), len(second.scales))
-        scales = ((min(n, len(first.others)), min(n, len(second.others))) for n in range(count))
+        """Score two prints. The score is the same whichever comes first."""
+        scales = _scales(first, second)
         tries = (
             (score, (i, j), pairs)
             for i, j in scales
             for score, pairs in self._tries_on_skin(first.scales[i], second.scales[j])
         )
         score, which, pairs = max(tries, key=itemgetter(0))
-        return Scored(round(max(score - 10 * math.log10(count), 0.0), 2), which, pairs)
+        return Scored(round(max(score - 10 * math.log10(len(scales)), 0.0), 2), which, pairs)
 
     def score(self, first: Template, second: Template) -> float:
         return self(first, second).score
+
+    def look(self, first: Template, second: Template) -> float:
+        """A first look: a quick measure of likeness, which is no score."""
+        return max(self._matcher.look(first.scales[i], second.scales[j]) for i, j in _scales(first, second))
 
     def _tries_on_skin(self, first: Template, second: Template) -> list[tuple[float, np.ndarray]]:
         """Score two readings. If they look alike, any background that is left in them is taken out first."""
@@ -104,6 +104,12 @@ class Scorer:
         skin = np.where(background, 0, template.waves)
         kept = np.flatnonzero(~cells_under(template.anchors, background, waves.STEP))
         return replace(template, anchors=template.anchors[kept], codes=template.codes[kept], waves=skin), kept
+
+
+def _scales(first: Template, second: Template) -> list[tuple[int, int]]:
+    """Which readings meet. A print's last is fitted to its ridges, so if both have several, their last ones do."""
+    count = max(len(first.scales), len(second.scales))
+    return [(min(n, len(first.others)), min(n, len(second.others))) for n in range(count)]
 
 
 def _resized(template: Template, factor: float) -> Template:

@@ -82,8 +82,8 @@ def compare(gallery: OpenGallery, subject: str, print_id: str, rows: list[Captur
 
     if len(captures := [each for row in rows for each in unpack(row)]) > MOST_PRINTS:
         raise RidgelineError(TOO_MANY)
-    with gallery.view.latest() as snapshot:
-        loaded, [stored] = load(snapshot.model), enrolled(snapshot, subject, print_id)
+    with gallery.view.latest() as state:
+        loaded, [stored] = load(state.model), enrolled(state, subject, print_id)
         template, own, given = stored.template(), _usable(loaded, [as_given([stored])]), _usable(loaded, captures)
     if isinstance(own, Rejection):
         raise error_of(own)

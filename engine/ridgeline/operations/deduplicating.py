@@ -1,93 +1,115 @@
-"""Finding the subjects who are enrolled twice: each is searched for among the others.
+"""Finding the subjects who are enrolled twice: each is searched for among the others, with all fingers at once.
 
 Progress is kept by signatures: numbers that stand for a subject with exactly these prints. So a stopped run can go on
-in a gallery that has changed meanwhile, and what it keeps on disk names nobody.
+in a gallery that has changed meanwhile, a later run can tell who is new, and what is kept on disk names nobody.
 """
 
 import io
 import shutil
 import uuid
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from ridgeline.errors import RidgelineError
-from ridgeline.gallery.snapshot import GalleryView, Snapshot
+from ridgeline.gallery.snapshot import Snapshot
+from ridgeline.gallery.view import GalleryView
 from ridgeline.operations.galleries import OpenGallery
 from ridgeline.runtime.files import replace_file
 from ridgeline.runtime.parallel import slices
 from ridgeline.search import fusion
 from ridgeline.search.effort import require_level
+from ridgeline.search.holders import Holders
 from ridgeline.search.links import LINK, LinkFinder, list_duplicates
+from ridgeline.search.router import Router
 from ridgeline_schemas.requests import Effort, SearchOptions
 from ridgeline_schemas.results import Duplicate
 
 DUPLICATES_LOCK = "dedup.lock"
+SEARCHED_FILE = "searched.npz"  # the signatures of everyone whom the last finished run covered
 SHARE = 200  # subjects
 
+Share = tuple[np.ndarray, list[int], Holders]
+"""Subjects' keys, the prints known to be shared, and who holds the partitions."""
 
-def find_duplicates(gallery: OpenGallery, false_pairs: float, effort: Effort | str) -> list[Duplicate]:
-    """List the subjects who share fingers, best first. The run may be expected to list `false_pairs` wrongly."""
+
+def find_duplicates(
+    gallery: OpenGallery, false_pairs: float, effort: Effort | str, only_new: bool = False
+) -> list[Duplicate]:
+    """List the subjects who share fingers, best first. A whole run may be expected to list `false_pairs` wrongly.
+
+    With `only_new`, it searches only for those who have been enrolled or changed since the last finished run.
+    """
     if not 0 < false_pairs < np.inf:
         raise RidgelineError(f"the number of false pairs must be above 0, not {false_pairs}")
     require_level(effort)
-    view, runner = gallery.view, gallery.runner
+    view, runner, folder = gallery.view, gallery.runner, gallery.folder.path / "dedup"
     with gallery.folder.exclusive(DUPLICATES_LOCK, "search for duplicates"):
-        with view.latest() as snapshot:
-            catalogue, (keys, signatures) = snapshot.catalogue, _subjects(snapshot)
-        options = SearchOptions(fpir=min(false_pairs / max(catalogue.subjects, 1), 0.5), effort=effort)
-        kept = view.folder.path / "dedup" / f"links-{catalogue.model}-{effort}-{false_pairs:g}"
-        for folder in (kept.parent, kept):
-            folder.mkdir(exist_ok=True)
-        done, links = _progress(kept)
+        held = gallery.folder.totals()
+        options = SearchOptions(fpir=min(false_pairs / max(held.subjects, 1), 0.5), effort=effort)
+        kept = folder / f"links-{held.model}-{effort}-{false_pairs:g}"
+        for each in (folder, kept):
+            each.mkdir(exist_ok=True)
+        done, links = _read([*kept.glob("*.npz"), *(folder.glob(SEARCHED_FILE) if only_new else ())])
+        with view.latest() as state:
+            keys, signatures = np.hstack(list(map(_subjects, state.snapshots())))
         waiting, shared = keys[~np.isin(signatures, done)], _shared_prints(links)
-        with runner.pool(catalogue.prints // 2) as pool, runner.progress(len(keys), "searching") as advance:
-            advance(len(keys) - len(waiting))
-            # Each share is told of the shared prints that are known by the time that it is handed out.
-            shares = ((some, list(shared)) for some in slices(waiting, pool.share_size(len(waiting), SHARE)))
-            for searched, links in pool.map(partial(_search, view, options), shares):
-                np.savez(content := io.BytesIO(), searched=searched, links=links)
-                replace_file(kept / f"{uuid.uuid4().hex}.npz", content.getvalue())
-                shared |= _shared_prints(links)
-                advance(len(searched))
-        with view.latest() as snapshot:
-            found = list_duplicates(snapshot, _progress(kept)[1], fusion.threshold(options.fpir, catalogue.fingers))
+        both_ways = not (only_new and (folder / SEARCHED_FILE).exists())
+        work = len(waiting) * held.prints // max(2 * held.subjects, 1)
+        with runner.pool(work) as pool, runner.holders(gallery) as holders:
+
+            def shares() -> Iterator[Share]:
+                """Each is told what is known by the time that it is handed out."""
+                for some in slices(waiting, pool.share_size(len(waiting), SHARE)):
+                    yield some, list(shared), holders()
+
+            with runner.progress(len(keys), "searching") as advance:
+                advance(len(keys) - len(waiting))
+                for searched, links in pool.map(partial(_search, view, options, both_ways), shares()):
+                    _write(kept / f"{uuid.uuid4().hex}.npz", searched, links)
+                    shared |= _shared_prints(links)
+                    advance(len(searched))
+        searched, links = _read(list(kept.glob("*.npz")))
+        with view.latest() as state:
+            found = list_duplicates(state, links, fusion.threshold(options.fpir, held.fingers))
+        _write(folder / SEARCHED_FILE, np.union1d(signatures, searched), links[:0])
         shutil.rmtree(kept)
     return found
 
 
-def _subjects(snapshot: Snapshot) -> tuple[np.ndarray, np.ndarray]:
-    """Each subject's key and signature."""
-    none = np.empty(0, np.uint64)
-    keys = np.concatenate([none, *(each.subject_keys[each.live] for each in snapshot.segments)])
-    ids = np.concatenate([none, *(each.tie_breakers[each.live] for each in snapshot.segments)])
-    distinct, owners = np.unique(keys, return_inverse=True)
-    signatures = np.zeros(len(distinct), np.uint64)
-    np.bitwise_xor.at(signatures, owners, ids)
-    return distinct, signatures
+def _subjects(snapshot: Snapshot) -> np.ndarray:
+    """A row of the subjects' keys, and one of their signatures."""
+    keys, owners = np.unique(snapshot.live_values("subject_keys"), return_inverse=True)
+    signatures = np.zeros(len(keys), np.uint64)
+    np.bitwise_xor.at(signatures, owners, snapshot.live_values("tie_breakers") ^ snapshot.live_values("versions"))
+    return np.stack((keys, signatures))
 
 
-def _search(
-    view: GalleryView, options: SearchOptions, share: tuple[np.ndarray, list[int]]
-) -> tuple[np.ndarray, np.ndarray]:
+def _search(view: GalleryView, options: SearchOptions, both_ways: bool, share: Share) -> tuple[np.ndarray, np.ndarray]:
     """Returns the signatures of the subjects searched, and their links."""
-    keys, shared = share
-    with view.latest() as snapshot:
-        subjects, finder = snapshot.prints_by_key(keys).values(), LinkFinder(snapshot, options, shared)
-        signatures = [np.bitwise_xor.reduce([np.uint64(each.tie_breaker) for each in own]) for own in subjects]
-        return np.array(signatures, np.uint64), np.array(
-            [link for own in subjects for link in finder.links_of(own)], LINK
-        )
+    keys, shared, holders = share
+    with view.latest() as state:
+        subjects = state.prints_by_key(keys).values()
+        finder = LinkFinder(Router(state, holders, both_ways), options, shared)
+        signatures = [np.bitwise_xor.reduce([np.uint64(e.tie_breaker ^ e.version) for e in own]) for own in subjects]
+        links = [link for own in subjects for link in finder.links_of(own)]
+    return np.array(signatures, np.uint64), np.array(links, LINK)
 
 
 def _shared_prints(links: np.ndarray) -> set[int]:
     return set(links["second"][links["shared"] > 0].tolist())
 
 
-def _progress(folder: Path) -> tuple[np.ndarray, np.ndarray]:
+def _write(path: Path, searched: np.ndarray, links: np.ndarray) -> None:
+    np.savez(content := io.BytesIO(), searched=searched, links=links)
+    replace_file(path, content.getvalue())
+
+
+def _read(paths: list[Path]) -> tuple[np.ndarray, np.ndarray]:
     searched, links = [np.empty(0, np.uint64)], [np.empty(0, LINK)]
-    for path in folder.glob("*.npz"):
+    for path in paths:
         with np.load(path) as stored:
             searched.append(stored["searched"])
             links.append(stored["links"])

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any, Self
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.model.files import Model
 from ridgeline.runtime.parallel import Runner
+from ridgeline.search.holders import Holders
 from ridgeline_schemas.results import GalleryInfo
 
 if TYPE_CHECKING:
-    from ridgeline.gallery.snapshot import GalleryView
+    from ridgeline.gallery.view import GalleryView
     from ridgeline.logs.writing import RunLog
     from ridgeline.model.loaded import LoadedModel
-    from ridgeline.search.scan import Scanner
 
 
 def load(model: Model) -> "LoadedModel":
@@ -35,7 +35,7 @@ class OpenGallery:
     runner: Runner = field(default_factory=Runner)
     command: str = "python"  # this and the sources describe the run in the logs
     sources: Sequence[Path | str] = ()
-    scanner: "Scanner | None" = None  # for indexes that are held by other processes
+    holders: Holders = field(default_factory=Holders)
     on_log_failure: Callable[[], None] = lambda: None
 
     @cached_property
@@ -44,7 +44,7 @@ class OpenGallery:
 
     @cached_property
     def view(self) -> "GalleryView":
-        from ridgeline.gallery.snapshot import GalleryView
+        from ridgeline.gallery.view import GalleryView
 
         return GalleryView(self.folder)
 
@@ -64,8 +64,8 @@ class OpenGallery:
         return log
 
     def model(self) -> Model:
-        with self.view.latest() as snapshot:
-            return snapshot.model
+        with self.view.latest() as state:
+            return state.model
 
     def info(self) -> GalleryInfo:
         return self.folder.info()
@@ -79,4 +79,4 @@ class OpenGallery:
 
     def __getstate__(self) -> dict[str, Any]:
         """In a worker process it has that process's view, and does its work there."""
-        return vars(OpenGallery(self.path, scanner=self.scanner)) | {"view": self.view, "on_log_failure": None}
+        return vars(OpenGallery(self.path, holders=self.holders)) | {"view": self.view, "on_log_failure": None}

@@ -14,26 +14,37 @@ from pathlib import Path
 import numpy as np
 
 from ridgeline.errors import GalleryError, UnreadableError, UnusableError
-from ridgeline.gallery import backlog, merging
-from ridgeline.gallery.commits import PreparedSegment, commit, locked
-from ridgeline.gallery.draft import Draft
-from ridgeline.gallery.folder import GalleryFolder
+from ridgeline.gallery import backlog
+from ridgeline.gallery.commits import PreparedSegment, commit
+from ridgeline.gallery.folder import MIGRATION_LOCK, GalleryFolder
+from ridgeline.gallery.partition_folder import MERGE_LOCK, PartitionFolder
+from ridgeline.gallery.partitions import leading_bits, new_name
 from ridgeline.gallery.records import StoredPrint, as_given
-from ridgeline.gallery.snapshot import GalleryView, Snapshot
+from ridgeline.gallery.snapshot import Snapshot
+from ridgeline.gallery.sorting import new_draft
 from ridgeline.gallery.sweep import sweep
+from ridgeline.gallery.view import GalleryView
 from ridgeline.inputs.captures import Capture, rejection
 from ridgeline.model.files import Model
 from ridgeline.operations import enrolling
+from ridgeline.operations.committing import commit_shares
 from ridgeline.operations.galleries import OpenGallery, load
-from ridgeline.operations.preparing import LOOK_UP_ROWS
+from ridgeline.operations.preparing import LOOK_UP_ROWS, in_one_segment
 from ridgeline.prints.features import Features
-from ridgeline.runtime.files import flush
+from ridgeline.runtime.files import flush, replace_file
 from ridgeline.runtime.parallel import Pool, ReportProgress, batches, slices
-from ridgeline_schemas.catalogue import FORMAT
+from ridgeline_schemas.catalogue import FORMAT, Catalogue
 from ridgeline_schemas.results import IngestReport, MigrationReport, Rejection, Status
 
-MIGRATION_LOCK = "migration.lock"
+COPIED_FILE = "templates-copied"  # in the second gallery, if its templates are the first's
 LAST_FEW = 10  # captures that may be extracted while commits wait
+
+
+@dataclass(frozen=True)
+class _Order:
+    model: Model
+    keep_templates: bool
+    drop_unusable: bool
 
 
 @dataclass(frozen=True)
@@ -44,21 +55,23 @@ class _Lost(Rejection):
 def migrate(gallery: OpenGallery, model: Model | None, again: bool, drop_unusable: bool) -> MigrationReport:
     """Extract the stored images with this model, or the gallery's own, if that or the format is new or `again` is set.
 
-    If some print cannot be extracted, the gallery stays as it is, unless `drop_unusable` accepts the loss.
+    If the model would give the same templates and `again` is not set, they are kept, and only indexed anew. If some
+    print cannot be extracted, the gallery stays as it is, unless `drop_unusable` accepts the loss.
     """
-    catalogue, model = gallery.folder.catalogue(), model or gallery.model()
+    catalogue, own = gallery.folder.totals(), gallery.model()
+    model = model or (default if (default := Model.find()).extracts_as(own) else own)
     if not again and (catalogue.format, catalogue.model) == (FORMAT, model.digest):
         return _unchanged(gallery)
     log = gallery.log
     with gallery.runner.pool(catalogue.prints) as pool, gallery.runner.progress(catalogue.prints, "extracting") as done:
-        report = _migrate(gallery.view, model, drop_unusable, pool, done)
+        report = _migrate(gallery.view, _Order(model, not again and model.extracts_as(own), drop_unusable), pool, done)
     log.append("rejections", map(vars, report.rejections))
     return report
 
 
 def abandon(gallery: OpenGallery) -> MigrationReport:
     """Discard the work of a stopped migration."""
-    with gallery.folder.exclusive(MIGRATION_LOCK, "migration"):
+    with gallery.folder.exclusive(MIGRATION_LOCK, "migration or division"):
         _remove_second(gallery.folder)
     return _unchanged(gallery)
 
@@ -67,17 +80,12 @@ def _unchanged(gallery: OpenGallery) -> MigrationReport:
     return MigrationReport(False, (info := gallery.info()).model, info.prints, 0)
 
 
-def _migrate(
-    view: GalleryView, model: Model, drop_unusable: bool, pool: Pool, advance: ReportProgress
-) -> MigrationReport:
+def _migrate(view: GalleryView, order: _Order, pool: Pool, advance: ReportProgress) -> MigrationReport:
     folder = view.folder
-    with folder.exclusive(MIGRATION_LOCK, "migration"):
-        if folder.migration.exists() and folder.migration.catalogue().model != model.digest:
-            _remove_second(folder)
-        folder.migration.create(model)
-        second, lost, extracted = GalleryView(folder.migration), dict[int, Rejection](), 0
-        prepare, dropped = partial(_prepare, view, drop_unusable), list[Rejection]()
-        advance(folder.migration.catalogue().prints)
+    with folder.exclusive(MIGRATION_LOCK, "migration or division"):
+        second, lost, extracted = _second_gallery(folder, order), dict[int, Rejection](), 0
+        prepare, dropped = partial(_prepare, view, order), list[Rejection]()
+        advance(second.folder.totals().prints)
 
         def missing() -> np.ndarray:
             lacking, failed = backlog.reconcile(view, second), np.fromiter(lost, np.uint64)
@@ -89,44 +97,66 @@ def _migrate(
             nonlocal extracted
             lost.update({each.version: each for each in report.rejections if isinstance(each, _Lost)})
             dropped.extend(each for each in report.rejections if not isinstance(each, _Lost))
-            extracted += report.enrolled
+            extracted += 0 if order.keep_templates else report.enrolled
             advance(report.enrolled + report.rejected)
 
         while True:
             shares = slices(lacking := missing(), pool.share_size(len(lacking), enrolling.SEGMENT_ROWS))
-            for _, report in enrolling.commit_shares(second, pool, prepare, shares):
-                count(report)
-            with folder.lock(merging.MERGE_LOCK), locked(view) as old:
+            for done in commit_shares(second, pool, prepare, shares):
+                count(done.report)
+            with folder.lock(MERGE_LOCK), folder.lock():
                 if len(last := missing()) > LAST_FEW:
                     continue
                 with second.folder.workspace() as workspace:
-                    count(commit(second, prepare(second, workspace, last)))
-                new = folder.migration.catalogue()
+                    count(commit(second, in_one_segment(second, workspace, prepare(second, workspace, last))))
+                new = second.folder.totals()
                 if unaccounted := len(missing()):
                     raise GalleryError(f"{unaccounted} captures are not accounted for")
-                if swapped := drop_unusable or not lost:
-                    _swap(old, second)
+                if swapped := order.drop_unusable or not lost:
+                    _swap(folder, second)
                 break
         if swapped:
             _remove_second(folder)
     rejections = tuple(
         Rejection(each.source, each.subject, each.status, each.reason) for each in (*lost.values(), *dropped)
     )
-    return MigrationReport(swapped, model.spec.name, new.prints, extracted, rejections)
+    return MigrationReport(swapped, order.model.spec.name, new.prints, extracted, rejections)
+
+
+def _second_gallery(folder: GalleryFolder, order: _Order) -> GalleryView:
+    """Make it, with the same partitions as the first, unless a stopped run has left one that will do."""
+    second = folder.migration
+    if second.exists() and (
+        second.catalogue().model != order.model.digest or (second.path / COPIED_FILE).exists() > order.keep_templates
+    ):
+        _remove_second(folder)
+    second.create(order.model)
+    if order.keep_templates:
+        replace_file(second.path / COPIED_FILE, b"")
+    with second.lock(), second.workspace() as workspace:
+        if (names := folder.catalogue().partitions) and not (empty := second.catalogue()).partitions:
+            for name in names:
+                (workspace / name).mkdir()
+                PartitionFolder(workspace / name).publish(empty)
+                shutil.rmtree(second.segments / name, ignore_errors=True)
+            second.admit(*(workspace / name for name in names))
+            second.publish(replace(empty, partitions=names))
+    return GalleryView(second)
 
 
 def _prepare(
-    view: GalleryView, drop_unusable: bool, second: GalleryView, workspace: Path, share: np.ndarray
+    view: GalleryView, order: _Order, second: GalleryView, workspace: Path, share: np.ndarray
 ) -> PreparedSegment:
     with second.latest() as new, view.latest() as old:
         model = load(new.model)
-        draft, lost = Draft(workspace, model.quantiser), list[Rejection]()
+        draft, lost = new_draft(workspace, model.quantiser, new.partitions), list[Rejection]()
         for batch in batches(backlog.find(old, share), LOOK_UP_ROWS):
-            captures = list(map(_as_given, batch))
-            for held, given, found in zip(batch, captures, model.extractor.extract_all(captures), strict=True):
+            captures = [_as_given(held, order.keep_templates) for held in batch]
+            results = map(_kept, captures, batch) if order.keep_templates else model.extractor.extract_all(captures)
+            for held, given, found in zip(batch, captures, results, strict=True):
                 prints, first = [each for each in found if isinstance(each, Features)], held[0]
                 loss = _loss(given, found, len(held)) if len(prints) < len(held) else None
-                if loss and not (prints and drop_unusable):
+                if loss and not (prints and order.drop_unusable):
                     lost.append(_Lost(**vars(loss), version=first.version))
                 else:
                     draft.add(first.capture_id, given, prints, first.enrolled_at, first.version)
@@ -143,28 +173,44 @@ def _loss(given: Capture, found: list[Features | Rejection], before: int) -> Rej
     return refused or rejection(given, UnusableError(f"only {len(found)} of its {before} fingers are found again"))
 
 
-def _as_given(prints: list[StoredPrint]) -> Capture:
+def _kept(given: Capture, prints: list[StoredPrint]) -> list[Features | Rejection]:
+    return [rejection(given, given.fault)] if given.fault else [each.features() for each in prints]
+
+
+def _as_given(prints: list[StoredPrint], may_be_filler: bool) -> Capture:
     try:
-        return as_given(prints)
+        return replace(as_given(prints), fault=None) if may_be_filler else as_given(prints)
     except GalleryError as error:
         return Capture(prints[0].source, b"", prints[0].subject, fault=UnreadableError(str(error)))
 
 
-def _swap(old: Snapshot, second: GalleryView) -> None:
+def _swap(folder: GalleryFolder, second: GalleryView) -> None:
     """The caller holds the commit lock. Files are linked, so the second gallery is whole until this is done."""
-    folder = old.folder
-    with second.latest() as new:
-        if new.catalogue.model != old.catalogue.model:
-            folder.keep_model(second.folder.model(new.catalogue))
-        entries = tuple(replace(each.entry, name=uuid.uuid4().hex) for each in new.segments)
-        for segment, entry in zip(new.segments, entries, strict=True):
-            copy = shutil.copytree(segment.folder, folder.segments / entry.name, copy_function=os.link)
-            flush(copy, folder.segments)
-        folder.publish(replace(new.catalogue, segments=entries))
+    with second.latest() as new, folder.workspace() as workspace:
+        if new.catalogue.model != folder.catalogue().model:
+            folder.keep_model(new.model)
+        if not new.catalogue.partitions:
+            folder.publish(_linked(new.snapshot(""), folder, workspace))
+            return
+        names = tuple(new_name(leading_bits(name)) for name in new.partitions)
+        for name, snapshot in zip(names, new.snapshots(), strict=True):
+            (partition := PartitionFolder(workspace / name)).path.mkdir()
+            partition.publish(_linked(snapshot, partition, workspace))
+        folder.admit(*(workspace / name for name in names))
+        folder.publish(replace(new.catalogue, partitions=names))
+
+
+def _linked(snapshot: Snapshot, into: PartitionFolder, workspace: Path) -> Catalogue:
+    """Link a snapshot's segments into another folder, under new names. Returns its catalogue with those."""
+    entries = tuple(replace(each.entry, name=uuid.uuid4().hex) for each in snapshot.segments)
+    for segment, entry in zip(snapshot.segments, entries, strict=True):
+        flush(shutil.copytree(segment.folder, workspace / entry.name, copy_function=os.link))
+    into.admit(*(workspace / entry.name for entry in entries))
+    return replace(snapshot.catalogue, segments=entries)
 
 
 def _remove_second(folder: GalleryFolder) -> None:
-    with folder.workspace() as bin_, folder.lock(merging.MERGE_LOCK), folder.lock():
+    with folder.workspace() as bin_, folder.lock(MERGE_LOCK), folder.lock():
         if folder.migration.path.exists():
             folder.migration.path.rename(bin_ / "migration")
     sweep(folder)

@@ -1,14 +1,17 @@
 """The first step of enrolment: extracting the captures that a gallery lacks into a new segment. It needs no lock."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from ridgeline.errors import UnreadableError, UnusableError
 from ridgeline.gallery.commits import PreparedSegment
-from ridgeline.gallery.draft import Draft, capture_id
+from ridgeline.gallery.draft import capture_id
 from ridgeline.gallery.records import StoredPrint, as_given, by_capture
 from ridgeline.gallery.segment import subject_key
-from ridgeline.gallery.snapshot import GalleryView, Snapshot
+from ridgeline.gallery.segment_writer import FinishedSegment
+from ridgeline.gallery.sorting import new_draft, segment_of
+from ridgeline.gallery.view import GalleryState, GalleryView
 from ridgeline.inputs.captures import LONGEST_SUBJECT, Capture, rejection
 from ridgeline.inputs.sources import Sources
 from ridgeline.operations.galleries import load
@@ -21,13 +24,14 @@ LOOK_UP_ROWS = 50
 
 def prepare(view: GalleryView, workspace: Path, sources: Sources) -> PreparedSegment:
     """A capture that is enrolled is extracted again only for a new dpi. For new attributes, its prints are copied."""
-    with view.latest() as snapshot:
-        model, digest = load(snapshot.model), snapshot.catalogue.model
-    draft, already, rejections, named = Draft(workspace, model.quantiser), 0, [], set[int]()
+    with view.latest() as state:
+        model, digest = load(state.model), state.catalogue.model
+        draft = new_draft(workspace, model.quantiser, state.partitions)
+    already, rejections, named = 0, [], set[int]()
     for batch in batches(sources, LOOK_UP_ROWS):
         new = []
-        with view.latest() as snapshot:
-            for identity, given, held in _looked_up(snapshot, batch):
+        with view.latest() as state:
+            for identity, given, held in _looked_up(state, batch):
                 named.update([subject_key(given.subject)] if given.subject else [])
                 attributes = (held[0].attributes if held else {}) | given.attributes
                 if not held or given.dpi not in (None, *(each.dpi for each in held)):
@@ -49,10 +53,23 @@ def prepare(view: GalleryView, workspace: Path, sources: Sources) -> PreparedSeg
     return PreparedSegment(draft.finish(), digest, already, tuple(rejections), frozenset(named), len(sources))
 
 
-def _looked_up(snapshot: Snapshot, captures: list[Capture]) -> list[tuple[bytes, Capture, list[StoredPrint]]]:
+def in_one_segment(view: GalleryView, workspace: Path, prepared: PreparedSegment) -> PreparedSegment:
+    """The same, ready to commit, if its prints had been sorted by partition."""
+    if not isinstance(prepared.segment, dict):
+        return prepared
+    return replace(prepared, segment=gather(view, workspace, prepared.segment.values()))
+
+
+def gather(view: GalleryView, workspace: Path, files: Iterable[Path]) -> FinishedSegment:
+    """Make a segment of sorted prints."""
+    with view.latest() as state:
+        return segment_of(files, workspace, load(state.model).quantiser)
+
+
+def _looked_up(state: GalleryState, captures: list[Capture]) -> list[tuple[bytes, Capture, list[StoredPrint]]]:
     """Each capture's id, the capture under its subject's stored id, and the prints that are enrolled from it."""
-    ids, found = snapshot.stored_ids(given.subject for given in captures), []
-    held = snapshot.prints_of(ids.values())
+    ids, found = state.stored_ids(given.subject for given in captures), []
+    held = state.prints_of(ids.values())
     known = by_capture(each for prints in held.values() for each in prints)
     for given in (replace(each, subject=ids[each.subject]) for each in captures):
         if len(given.subject) > LONGEST_SUBJECT and not held[given.subject]:

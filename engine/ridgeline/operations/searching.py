@@ -1,13 +1,15 @@
 """Identification: whose fingers are these?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Any
 
 from ridgeline.errors import UnreadableError
-from ridgeline.gallery.snapshot import Snapshot
+from ridgeline.gallery.partitions import Partitions, among
+from ridgeline.gallery.view import GalleryState
 from ridgeline.inputs.captures import Capture, parse_subject
 from ridgeline.inputs.exchange import unpack
 from ridgeline.inputs.images import Piece
@@ -18,9 +20,10 @@ from ridgeline.model.files import Model
 from ridgeline.operations.galleries import OpenGallery, load
 from ridgeline.operations.subjects import enrolled
 from ridgeline.prints.features import Features
-from ridgeline.prints.positions import SLAPS
-from ridgeline.runtime.parallel import batches, slices
+from ridgeline.prints.positions import RIGHT_SLAP, SLAPS
+from ridgeline.runtime.parallel import Item, batches, slices
 from ridgeline.runtime.timing import Stopwatch
+from ridgeline.search.holders import Holders, Step
 from ridgeline_schemas.requests import SearchOptions
 from ridgeline_schemas.results import Identification, Rejection, Status
 
@@ -53,12 +56,34 @@ def search(gallery: OpenGallery, options: SearchOptions, probes: list[Probe]) ->
     results = []
     for probe in probes:
         stopwatch = Stopwatch()
-        with gallery.view.latest() as snapshot:
+        with gallery.view.latest() as state:
             with stopwatch.stage("decode"):
                 captures = _captures(probe)
-            extracted = list(chain(*load(snapshot.model).extractor.extract_all(captures, stopwatch)))
-            results.append(_search_in(snapshot, gallery, probe.name, extracted, options, stopwatch))
+            extracted = list(chain(*load(state.model).extractor.extract_all(captures, stopwatch)))
+            results.append(_search_in(state, gallery, probe.name, extracted, options, stopwatch))
     return results
+
+
+def warm_up(gallery: OpenGallery, partitions: Partitions = None) -> None:
+    """Search for a generated stranger's finger and slap, which loads everything that any search needs."""
+    from ridgeline.generator.output import PrintSet
+
+    class OnlyThese(Holders):
+        def ask(self, state: GalleryState, step: Step[Item], asked: Iterable[str], /) -> list[Item]:
+            return gallery.holders.ask(state, step, among(asked, partitions))
+
+    [finger], restricted = PrintSet(0, range(1), 1, range(1, 2)).prints(), copy(gallery)
+    restricted.holders = OnlyThese()
+    search(restricted, SearchOptions(), [Probe("", [finger, replace(finger, finger=RIGHT_SLAP)])])
+
+
+def open_partitions(gallery: OpenGallery, partitions: list[str]) -> None:
+    """Verify and map these partitions' indexes ahead of any search, and release all other partitions."""
+    gallery.view.keep_only(partitions)
+    with gallery.view.latest() as state:
+        for snapshot in map(state.snapshot, among(state.partitions, partitions)):
+            for segment in snapshot.segments:
+                list(map(segment.index, segment.patterns))
 
 
 def _captures(probe: Probe) -> list[Capture]:
@@ -75,13 +100,13 @@ def _identify_together(
 ) -> Identification | None:
     """Have the workers split the captures and extract the fingers, and one search. None if the model has changed."""
     runner, stopwatch = gallery.runner, Stopwatch()
-    with gallery.view.latest() as snapshot:
+    with gallery.view.latest() as state:
         with stopwatch.stage("decode"):
-            pieces = list(chain(*runner.compute_each(partial(_split, snapshot.model), captures)))
+            pieces = list(chain(*runner.compute_each(partial(_split, state.model), captures)))
         with stopwatch.stage("extract"):
             shares = slices(pieces, -(-len(pieces) // max(runner.free_workers(), 1)))
-            extracted = list(chain(*runner.compute_each(partial(_extract, snapshot.model), shares)))
-    return runner.compute(_search_extracted, gallery, snapshot.catalogue.model, name, extracted, options, stopwatch)
+            extracted = list(chain(*runner.compute_each(partial(_extract, state.model), shares)))
+    return runner.compute(_search_extracted, gallery, state.catalogue.model, name, extracted, options, stopwatch)
 
 
 def _split(model: Model, given: Capture) -> list[Piece | Rejection]:
@@ -93,31 +118,32 @@ def _extract(model: Model, pieces: list[Piece | Rejection]) -> list[Features | R
 
 
 def _search_extracted(gallery: OpenGallery, digest: str, *search: Any) -> Identification | None:
-    with gallery.view.latest() as snapshot:
-        return _search_in(snapshot, gallery, *search) if snapshot.catalogue.model == digest else None
+    with gallery.view.latest() as state:
+        return _search_in(state, gallery, *search) if state.catalogue.model == digest else None
 
 
 def _search_in(
-    snapshot: Snapshot,
+    state: GalleryState,
     gallery: OpenGallery,
     name: str,
     extracted: list[Features | Rejection],
     options: SearchOptions,
     stopwatch: Stopwatch,
 ) -> Identification:
-    from ridgeline.search import router
+    from ridgeline.search.router import Router
 
     if len(extracted) > MOST_PRINTS:
         extracted = [Rejection(extracted[0].source, name, Status.UNREADABLE, TOO_MANY)]
-    return router.identify(snapshot, name, extracted, options, stopwatch, gallery.scanner)
+    return Router(state, gallery.holders).identify(name, extracted, options, stopwatch)
 
 
 def _search_enrolled(gallery: OpenGallery, subject: str, options: SearchOptions) -> Identification:
-    from ridgeline.search import router
+    from ridgeline.search.person import as_probe
+    from ridgeline.search.router import Router
 
-    with gallery.view.latest() as snapshot:
-        own = enrolled(snapshot, subject)
-        return router.identify(snapshot, subject, router.as_probe(own), options, Stopwatch(), gallery.scanner, set(own))
+    with gallery.view.latest() as state:
+        own = enrolled(state, subject)
+        return Router(state, gallery.holders).identify(subject, as_probe(own), options, Stopwatch(), own[0].subject_key)
 
 
 def _logged(gallery: OpenGallery, found: Identification) -> Identification:

@@ -7,7 +7,7 @@ import numpy as np
 from ridgeline.errors import NotEnrolledError
 from ridgeline.gallery import commits
 from ridgeline.gallery.records import StoredPrint, by_capture
-from ridgeline.gallery.snapshot import Snapshot
+from ridgeline.gallery.view import GalleryState
 from ridgeline.inputs.captures import parse_subject
 from ridgeline.operations.galleries import OpenGallery
 from ridgeline_schemas.patterns import PATTERNS
@@ -16,14 +16,14 @@ from ridgeline_schemas.results import Deletion, EnrolledPrint, Subject
 
 def describe(gallery: OpenGallery, subject: str) -> Subject:
     """A subject's prints, without their images."""
-    with gallery.view.latest() as snapshot:
-        return Subject(parse_subject(subject), tuple(map(_described, enrolled(snapshot, subject))))
+    with gallery.view.latest() as state:
+        return Subject(parse_subject(subject), tuple(map(_described, enrolled(state, subject))))
 
 
 def images(gallery: OpenGallery, subject: str, print_id: str | None = None) -> list[bytes]:
     """The capture of each of a subject's prints, as it was received, or only that of one print."""
-    with gallery.view.latest() as snapshot:
-        prints = enrolled(snapshot, subject, print_id)
+    with gallery.view.latest() as state:
+        prints = enrolled(state, subject, print_id)
         captures = {identity: own[0].image() or b"" for identity, own in by_capture(prints).items()}
         return [captures[each.capture_id] for each in prints]
 
@@ -33,10 +33,10 @@ def delete(gallery: OpenGallery, subjects: Iterable[str]) -> list[Deletion]:
     return gallery.runner.commit(commits.delete, gallery.view, list(map(parse_subject, subjects)))
 
 
-def enrolled(snapshot: Snapshot, subject: str, print_id: str | None = None) -> list[StoredPrint]:
+def enrolled(state: GalleryState, subject: str, print_id: str | None = None) -> list[StoredPrint]:
     """A subject's prints by position and then age, or only the one with this id. Raises NotEnrolledError for none."""
-    [stored_id] = snapshot.stored_ids([subject := parse_subject(subject)]).values()
-    if not (prints := snapshot.prints_of([stored_id])[stored_id]):
+    [stored_id] = state.stored_ids([subject := parse_subject(subject)]).values()
+    if not (prints := state.prints_of([stored_id])[stored_id]):
         raise NotEnrolledError(subject)
     if print_id and not (prints := [each for each in prints if each.print_id.hex() == print_id]):
         raise NotEnrolledError(subject, print_id)

@@ -1,36 +1,63 @@
-"""Keeping a gallery in order: merging, purging and checking."""
+"""Keeping a gallery in order: merging, purging, dividing and checking."""
 
+from functools import partial
+
+from ridgeline.errors import GalleryError, RidgelineError
 from ridgeline.gallery import checking, merging
-from ridgeline.gallery.snapshot import GalleryView
-from ridgeline.gallery.sweep import sweep
+from ridgeline.gallery.dividing import divide_partition
+from ridgeline.gallery.folder import MIGRATION_LOCK
+from ridgeline.gallery.partitions import Partitions, leading_bits
+from ridgeline.gallery.sweep import sweep, sweep_all
+from ridgeline.gallery.view import GalleryView
 from ridgeline.operations.galleries import OpenGallery, load
-from ridgeline_schemas.results import CheckReport, Compaction
+from ridgeline_schemas.catalogue import MOST_PARTITIONS
+from ridgeline_schemas.results import CheckReport, Compaction, GalleryInfo
+
+COPIES_AN_EXTRACTION = 50  # prints that are copied in the time that one is extracted
 
 
 def compact(gallery: OpenGallery) -> Compaction:
     """Merge segments, and remove deleted prints and the leavings of stopped writers from the disk."""
-    before = gallery.folder.catalogue()
+    before = gallery.folder.totals()
     with gallery.runner.progress(None, "prints rewritten") as advance:
         merging.compact(gallery.view, advance)
-    after, purged = gallery.folder.catalogue(), before.rows - before.prints
+    after, purged = gallery.folder.totals(), before.rows - before.prints
     return Compaction(len(before.segments), len(after.segments), after.prints, purged)
+
+
+def divide(gallery: OpenGallery, partitions: int) -> GalleryInfo:
+    """Spread the subjects over so many partitions. Those that are done stay done if it is stopped."""
+    if partitions not in (1 << power for power in range(MOST_PARTITIONS.bit_length())):
+        raise RidgelineError(f"the partitions must be a power of two, up to {MOST_PARTITIONS}, not {partitions}")
+    folder, runner, depth = gallery.folder, gallery.runner, int(partitions).bit_length() - 1
+    with folder.exclusive(MIGRATION_LOCK, "migration or division"):
+        if folder.migration.path.exists():
+            raise GalleryError(f"{folder.path} has an unfinished migration; finish or abandon that first")
+        names = (held := folder.totals()).partitions or ("",)
+        if len(names) > partitions:
+            raise GalleryError(f"{folder.path} has {len(names)} partitions already, and they cannot be joined")
+        large = [name for name in names if len(leading_bits(name)) < depth]
+        with runner.pool(held.prints // COPIES_AN_EXTRACTION if large[1:] else 0) as pool:
+            list(runner.track(pool.map(partial(divide_partition, gallery.view, depth), large), len(large), "dividing"))
+        sweep(folder)
+    return gallery.info()
 
 
 def check(gallery: OpenGallery) -> CheckReport:
     """Verify every file, and rebuild damaged indexes. A new view makes sure that all is read from the disk."""
-    with gallery.runner.progress(gallery.folder.catalogue().rows, "checking") as advance:
+    with gallery.runner.progress(gallery.folder.catalogue().rows or None, "checking") as advance:
         return checking.check(GalleryView(gallery.folder), lambda model: load(model).quantiser, advance)
 
 
-def keep_up(gallery: OpenGallery, purge: bool) -> bool:
+def keep_up(gallery: OpenGallery, partitions: Partitions, purge: bool) -> bool:
     """Do one round of a service's background work. Returns whether old files are left, for their readers."""
-    merging.merge_if_due(gallery.view)
+    merging.merge_if_due(gallery.view, partitions)
     if purge:
-        merging.purge(gallery.view)
-    return bool(sweep(gallery.folder))
+        merging.purge(gallery.view, partitions)
+    kept = sweep_all(gallery.folder, partitions)
+    release_old_files(gallery)
+    return bool(kept)
 
 
 def release_old_files(gallery: OpenGallery) -> None:
-    """Move an idle process to the latest snapshot, since its mappings would keep removed files on the disk."""
-    with gallery.view.latest():
-        pass
+    gallery.view.catch_up()

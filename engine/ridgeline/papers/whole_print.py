@@ -28,6 +28,8 @@ class WholePrintMatcher:
         """The percentage of blocks that are not blank."""
         return round(100 * np.count_nonzero(template.codes) / template.codes.size)
 
+    def look(self, first: Template, second: Template) -> float:
+        return -minkowski(first.codes, second.codes, self._order).item()
+
     def compare(self, first: Template, second: Template) -> Comparison:
-        distance = minkowski(first.codes, second.codes, self._order).item()
-        return Comparison(-distance, np.empty(0), np.zeros((1, 2), int))
+        return Comparison(self.look(first, second), np.empty(0), np.zeros((1, 2), int))

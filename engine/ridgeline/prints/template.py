@@ -10,6 +10,7 @@ import numpy as np
 _HEADER = struct.Struct("<5H")  # anchors, values in a code, bits in a value, rows and columns of the wave map
 _ANCHOR = np.dtype([("x", "<u2"), ("y", "<u2"), ("direction", "u1"), ("confidence", "u1")])
 _UNITS = np.array((1 / 4, 1 / 4, 2 * np.pi / 256, 1 / 255), np.float32)
+_FROM_BYTES = np.diag(_UNITS)[[0, 0, 1, 1, 2, 3]] * np.array([[1, 256, 1, 256, 1, 1]], np.float32).T
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,10 @@ class Template:
         """The anchors of every scale. The index holds them all."""
         return np.concatenate([each.anchors for each in self.scales])
 
+    @property
+    def all_codes(self) -> np.ndarray:
+        return np.concatenate([each.codes for each in self.scales])
+
     @classmethod
     def join(cls, scales: Sequence["Template"]) -> "Template":
         """One template for several readings of a print, the likeliest first."""
@@ -56,21 +61,20 @@ class Template:
         return cls.load(_HEADER.pack(*codes.shape, bits, *waves.shape) + b"".join(part.tobytes() for part in parts))
 
     @classmethod
-    def load(cls, stored: bytes) -> "Template":
+    def load(cls, stored: bytes, ridges: bool = True) -> "Template":
+        """Unpack a template. Without its `ridges`, which take half of the time, it is good only for a first look."""
         count, values, bits, rows, columns = _HEADER.unpack_from(stored)
-        fields = np.frombuffer(stored, _ANCHOR, count, _HEADER.size)
-        packed = np.frombuffer(stored, np.uint8, count * values * bits // 8, _HEADER.size + fields.nbytes)
-        start = _HEADER.size + fields.nbytes + packed.nbytes
-        present = np.frombuffer(stored, np.uint8, -(-rows * columns // 8), start)
-        waves = np.zeros(rows * columns, np.uint16)
-        ridged = np.unpackbits(present, count=waves.size).view(bool)
-        waves[ridged] = cells = np.frombuffer(stored, "<u2", np.count_nonzero(ridged), start + len(present))
-        rest = stored[start + len(present) + cells.nbytes :]
-        anchors = np.empty((count, 4), np.float32)
-        for i, name in enumerate(_ANCHOR.names or ()):
-            anchors[:, i] = fields[name]
-        codes = _unpacked(bits).take(packed).view(np.uint8).reshape(count, values)
-        return cls(stored, anchors * _UNITS, codes, waves.reshape(rows, columns), cls.load(rest).scales if rest else ())
+        codes_at = _HEADER.size + count * _ANCHOR.itemsize
+        present_at = codes_at + count * values * bits // 8
+        cells_at, content = present_at + -(-rows * columns // 8), np.frombuffer(stored, np.uint8)
+        end = cells_at + 2 * int.from_bytes(stored[present_at:cells_at]).bit_count()
+        anchors = content[_HEADER.size : codes_at].reshape(count, _ANCHOR.itemsize) @ _FROM_BYTES
+        codes = _unpacked(bits).take(content[codes_at:present_at]).view(np.uint8).reshape(count, values)
+        waves = np.zeros((rows, columns) if ridges else (0, 0), np.uint16)
+        if ridges:
+            ridged = np.unpackbits(content[present_at:cells_at], count=waves.size).view(bool)
+            waves.ravel()[ridged] = content[cells_at:end].view("<u2")
+        return cls(stored, anchors, codes, waves, cls.load(stored[end:], ridges).scales if end < len(stored) else ())
 
 
 @cache

@@ -11,6 +11,8 @@ from typing import BinaryIO
 
 import xxhash
 
+FileState = tuple[int, int, int] | None
+
 
 def flush(*paths: Path) -> None:
     """Force files, or folders' lists of names, onto the disk."""
@@ -43,6 +45,15 @@ def mapped_checksum(path: Path) -> str:
         with suppress(AttributeError, OSError):  # Only Linux has them, and not every build of it.
             mapped.madvise(mmap.MADV_HUGEPAGE)
         return xxhash.xxh3_128(mapped).hexdigest()
+
+
+def file_state(path: Path | str) -> FileState:
+    """What changes when a file is written to or replaced."""
+    try:
+        found = os.stat(path)  # noqa: PTH116  # Every search does this, and pathlib takes twice as long.
+    except OSError:
+        return None
+    return found.st_ino, found.st_size, found.st_mtime_ns
 
 
 def try_lock(file: BinaryIO, shared: bool = False) -> bool:

@@ -56,6 +56,10 @@ class Runner:
         """Workers for a job that takes as long as extracting so many prints."""
         return nullcontext(Pool())
 
+    def holders(self, gallery: Any) -> AbstractContextManager[Callable[[], Any]]:
+        """For a long job inside `pool`: a function that says who holds the gallery's partitions now."""
+        return nullcontext(lambda: gallery.holders)
+
     def progress(self, total: int | None, name: str) -> AbstractContextManager[ReportProgress]:
         return nullcontext(no_progress)
 

@@ -7,24 +7,16 @@ from ridgeline.gallery.records import StoredPrint
 from ridgeline.prints.positions import other_hand
 from ridgeline.search.agreement import AGREES
 from ridgeline.search.repeats import SAME_FINGER
-from ridgeline.search.scoring import Scores
-from ridgeline.search.shortlist import Key
+from ridgeline.search.scoring import Key, Scores
 
-FOLLOWED_UP = 3  # leading subjects who get a second look, besides those at the threshold
 SECOND_LOOK = 2  # pairs of other fingers
 
 
-def confirm(scores: Scores, done: set[str]) -> None:
-    """Compare in full the subjects who reach the threshold, or agree in two fingers. The leaders get a second look.
-
-    `done` has the subjects who have been compared in full, and gains these.
-    """
-    matching = scores.at_threshold()
-    leaders = [each for each in scores.ranking()[: FOLLOWED_UP + max(len(matching) - 1, 0)] if each not in done]
+def confirm(scores: Scores, leaders: list[str]) -> None:
+    """Compare in full the subjects who reach the threshold, or agree in two fingers. The leaders get a second look."""
     scores.add([pair for subject in leaders for pair in _second_look(scores, subject)])
-    for subject in {*scores.at_threshold(), *(each for each in leaders if _agreeing(scores, each) > 1)} - done:
+    for subject in {*scores.at_threshold(), *(each for each in scores.ranking() if _agreeing(scores, each) > 1)}:
         _compare_in_full(scores, subject)
-        done.add(subject)
 
 
 def _second_look(scores: Scores, subject: str) -> Iterator[Key]:

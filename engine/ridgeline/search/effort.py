@@ -9,25 +9,29 @@ from ridgeline.errors import RidgelineError
 from ridgeline_schemas.requests import Effort
 
 # Each table has (prints in the gallery, value); values between are interpolated on logarithmic scales.
-LISTS = ((500, 96), (10_000, 40), (1_000_000, 8))  # the most that one code scans
-RADII = ((200, 0.38), (20_000, 0.34), (1_000_000, 0.3))  # as a share of a code's bits
-CODES = ((10_000, 250_000), (1_000_000, 800_000), (10**9, 8 * 10**8))  # to scan for one print, in all classes
-SHORTLISTS = ((1000, 24), (1_000_000, 12), (10**9, 120))
-LEVELS = {Effort.FAST: 0.3, Effort.NORMAL: 1, Effort.THOROUGH: 5}  # times the lists, the codes and the shortlist
-# Nearly every mate that the index loses is a fragment's. So a probe with fewer anchors than this gets more effort.
-FRAGMENT, MOST_FOR_A_FRAGMENT = 40, 4
-# A person's best finger gets a whole search. The others share the codes of so many more, the next best getting so many
-# parts to their one, and none less than it would among ten fingers.
-OTHER_FINGERS, NEXT_BEST = ((10_000, 4), (1_000_000, 2)), 2
+CELLS = ((100, 20_000), (10_000, 8000), (10**6, 6000))  # the most that one print's codes scan between them
+# The most codes in those. Past ten million prints, a smaller share would lose mates fast.
+CODES = ((10_000, 50_000), (10**6, 160_000), (10**7, 900_000), (10**8, 9 * 10**6), (10**9, 5 * 10**7))
+RADII = ((200, 0.4), (20_000, 0.35), (10**6, 0.305))  # as a share of a code's bits
+LOOKS = ((1000, 24), (50_000, 32), (10**6, 120), (10**9, 1500))  # subjects who get a first look
+SHORTLIST = 4  # subjects who get the exact re-rank, unless more candidates are asked for
+LEVELS = {Effort.FAST: 0.3, Effort.NORMAL: 1, Effort.THOROUGH: 5}  # times the cells, codes, looks and shortlist
+ONE_LEVEL = 5  # A model with one level of centroids needs so many times the codes, from as many times fewer cells.
+
+# A person's best finger gets a whole search, and the others one search between them. These are for that search, as
+# (the most cells and codes, the looks), each times a whole one's.
+OTHER_FINGERS = 2.5, 0.5
+BOTH_WAYS = 1.5, 0.25  # the same for all of a person's fingers, if everyone is to be searched for in turn
+WHOLE = 1, 1
 
 
 @dataclass(frozen=True)
 class Plan:
-    lists: int
+    cells: int
+    codes: float
     radius: float
-    codes: float | None  # A small gallery needs no such limit.
-    shortlist: float  # the places that this finger adds to it
-    share: float  # of those codes that this finger may scan
+    looks: float
+    share: float  # of a whole search, that each of its prints gets
 
 
 def require_level(effort: Effort | str) -> None:
@@ -35,23 +39,23 @@ def require_level(effort: Effort | str) -> None:
         raise RidgelineError(f"effort must be one of {', '.join(Effort)}, not {effort!r}")
 
 
-def plan(effort: Effort | str, prints: int, anchors: int, rank: int = 0, fingers: int = 1) -> Plan:
-    """How much to scan and re-rank among so many prints, for the probe's print of this rank, with so many anchors."""
-    share = _share(prints, rank, fingers) if rank else 1
-    times = LEVELS[Effort(effort)] * (min(max(FRAGMENT / anchors, 1) ** 2, MOST_FOR_A_FRAGMENT) if share == 1 else 1)
+def plan(
+    effort: Effort | str, prints: int, fingers: int = 1, part: tuple[float, float] = WHOLE, two_levels: bool = True
+) -> Plan:
+    """How much to scan and look at among so many prints, for so many of a probe's fingers together."""
+    level, searches, coarseness = LEVELS[Effort(effort)], min(part[0], fingers), 1 if two_levels else ONE_LEVEL
     return Plan(
-        lists=max(round(times * _at_size(LISTS, prints)), 4),
+        cells=round(level * searches * _at_size(CELLS, prints) / coarseness),
+        codes=level * searches * _at_size(CODES, prints) * coarseness,
         radius=_at_size(RADII, prints),
-        codes=times * _at_size(CODES, prints) if prints > CODES[0][0] else None,
-        # A mate that is found at all nearly always has the most votes, so the shortlist can shrink faster.
-        shortlist=times * _at_size(SHORTLISTS, prints) * share**3,
-        share=share,
+        looks=level * part[1] * _at_size(LOOKS, prints),
+        share=searches / fingers,
     )
 
 
-def _share(prints: int, rank: int, fingers: int) -> float:
-    parts = [NEXT_BEST, *[1] * 8][: fingers - 1]
-    return min(_at_size(OTHER_FINGERS, prints) * parts[min(rank, len(parts)) - 1] / sum(parts), 1)
+def shortlist_length(effort: Effort | str, top: int) -> int:
+    """It is at least one more than `top`, to show whether that cuts off a match."""
+    return max(round(LEVELS[Effort(effort)] * SHORTLIST), top + 1)
 
 
 @lru_cache(64)

@@ -12,10 +12,11 @@ from itertools import chain
 import numpy as np
 
 from ridgeline.gallery.records import StoredPrint
-from ridgeline.gallery.snapshot import Snapshot
+from ridgeline.gallery.view import GalleryState
 from ridgeline.model.loaded import load_model
 from ridgeline.runtime.timing import Stopwatch
-from ridgeline.search import router
+from ridgeline.search.person import as_probe
+from ridgeline.search.router import Router
 from ridgeline_schemas.requests import SearchOptions
 from ridgeline_schemas.results import Candidate, Duplicate, Identification, Status
 
@@ -34,13 +35,14 @@ Link = tuple[int, int, float, bool, int, int, bool]
 class LinkFinder:
     """Searches with subjects' prints. It leaves out those known to be `shared`, so a group costs linear time."""
 
-    def __init__(self, snapshot: Snapshot, options: SearchOptions, shared: Collection[int]) -> None:
-        self._snapshot, self._options, self._shared = snapshot, options, set(shared)
+    def __init__(self, router: Router, options: SearchOptions, shared: Collection[int]) -> None:
+        self._router, self._options, self._shared = router, options, set(shared)
 
     def links_of(self, own: list[StoredPrint]) -> Iterator[Link]:
         if not (prints := self._unshared(own)):
             return
-        found = self._search(prints, own, MOST_PAIRS)
+        if (found := self._search(prints, own, 1)).more_matches:  # Nearly everyone has no other id, or one.
+            found = self._search(prints, own, MOST_PAIRS)
         if found.more_matches:
             for probe in prints:
                 yield from self._group(probe, own, found.candidates[0])
@@ -59,8 +61,8 @@ class LinkFinder:
         if len(members) + found.more_matches <= MOST_PAIRS:
             return
         template = probe.template()
-        for each in chain(own, *self._snapshot.prints_of(members).values()):
-            score = load_model(self._snapshot.model).scorer.score(template, each.template())
+        for each in chain(own, *self._router.state.prints_of(members).values()):
+            score = load_model(self._router.state.model).scorer.score(template, each.template())
             if each == probe or score >= (found.threshold or 0):
                 self._shared.add(each.tie_breaker)
                 yield probe.tie_breaker, each.tie_breaker, best.score, best.match, best.agree, best.disagree, True
@@ -76,15 +78,15 @@ class LinkFinder:
 
     def _search(self, prints: list[StoredPrint], own: list[StoredPrint], top: int) -> Identification:
         options = replace(self._options, top=top)
-        return router.identify(self._snapshot, "", router.as_probe(prints), options, Stopwatch(), without=set(own))
+        return self._router.identify("", as_probe(prints), options, Stopwatch(), own[0].subject_key)
 
     def _unshared(self, prints: list[StoredPrint]) -> list[StoredPrint]:
         return [each for each in prints if each.tie_breaker not in self._shared]
 
 
-def list_duplicates(snapshot: Snapshot, links: np.ndarray, threshold: float) -> list[Duplicate]:
+def list_duplicates(state: GalleryState, links: np.ndarray, threshold: float) -> list[Duplicate]:
     """Each pair or group of subjects once, with its highest score, best first. Deleted subjects are left out."""
-    subjects = _subjects_of(snapshot, np.concatenate((links["first"], links["second"])))
+    subjects = _subjects_of(state, np.concatenate((links["first"], links["second"])))
     groups = _groups(links[links["shared"] > 0])
     members: dict[object, set[str]] = defaultdict(set)
     best: dict[object, Duplicate] = {}
@@ -115,9 +117,10 @@ def _witness(candidate: Candidate) -> int:
     return int(candidate.pairs[0].print_id[:16], 16)
 
 
-def _subjects_of(snapshot: Snapshot, prints: np.ndarray) -> dict[int, str]:
+def _subjects_of(state: GalleryState, prints: np.ndarray) -> dict[int, str]:
     found = (
         StoredPrint(segment, row)
+        for snapshot in state.snapshots()
         for segment in snapshot.segments
         for row in np.flatnonzero(np.isin(segment.tie_breakers, prints) & segment.live).tolist()
     )

@@ -1,71 +1,102 @@
-"""Choosing what a probe's print scans: which lists, in which classes, and of which digits."""
+"""Choosing the cells that a probe's prints scan, and putting a cost on each scan: the lower, the likelier a mate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from ridgeline.gallery.selection import Selection
-from ridgeline.gallery.snapshot import Snapshot
-from ridgeline.index.filing import UNLIKELY_SHARE, digit_of, likely_classes
-from ridgeline.model.loaded import load_model
+from ridgeline.index.filing import class_odds
+from ridgeline.index.quantiser import Quantiser
 from ridgeline.prints.features import Features
-from ridgeline.search import scan
+from ridgeline.runtime.kernels import kernel
 from ridgeline.search.effort import Plan
 from ridgeline_schemas.patterns import PATTERNS
-from ridgeline_schemas.requests import SearchOptions
 
-SUBJECTS_A_CODE = 100  # whose hits may vote, or twice `top` if that is more
 SUREST_CODES = 40  # A finger that has only a share of a search spends it on so many minutiae.
-# A scan's cost, in bits, is its list's distance from the code, less this share of the nearest list's, so that codes
-# far from every list still get some scans; and these many more for each e-fold of the list's length.
-NEAREST_LIST_CREDIT, LONG_LIST_BITS = 0.75, 3.0
+# A scan's cost is its cell's distance from the code, less this share of the nearest cell's, so that codes far from
+# every cell still get some scans...
+NEAREST_CELL_CREDIT = 0.9
+# ...and so much more for each e-fold of doubt about the minutia, and of odds against the class.
+DOUBTFUL_MINUTIA, UNLIKELY_CLASS = 900, 150
+IN_EVERY_CLASS = 0.03  # This share of the scans, the cheapest, costs the same in every class, so that none is left out.
 
 
-def make_query(
-    snapshot: Snapshot, selection: Selection, scanner: scan.Scanner, probe: Features, plan: Plan, options: SearchOptions
-) -> scan.Query:
-    """The scans for one print. The classes that the classifier finds unlikely get only the best of them."""
-    quantiser = load_model(snapshot.model).quantiser
-    bits = quantiser.bits(probe.template)
-    if plan.codes and plan.share < 1 and not probe.template.others:
-        bits = bits[:SUREST_CODES]
-    lists, distances = quantiser.nearest(bits, plan.lists)
-    if plan.codes:
-        # The budget is for the prints that are searched, and the lists hold the others too.
-        budget = plan.codes * len(probe.template.scales) * snapshot.catalogue.prints / selection.prints
-        sizes = scanner.list_sizes(snapshot).take(lists.ravel(), 0)
-        scans, everywhere, any_digit = _affordable(distances, sizes, probe.finger, budget, plan.share)
-    else:
-        scans, any_digit = np.arange(lists.size), np.ones(lists.size, bool)
-        everywhere = scans % lists.shape[1] < UNLIKELY_SHARE * lists.shape[1]
-    order = np.argsort(lists.ravel()[scans], kind="stable")  # A list that two codes scan is read once.
-    return scan.Query(
-        bits=bits,
-        codes=scans[order] // lists.shape[1],
-        lists=lists.ravel()[scans[order]],
-        everywhere=everywhere[order],
-        likely=frozenset(PATTERNS) if options.all_classes else likely_classes(probe.probabilities),
+@dataclass(frozen=True)
+class Query:
+    """The scans of one or more prints."""
+
+    bits: np.ndarray  # the prints' codes
+    anchors: np.ndarray  # their minutiae
+    prints: np.ndarray  # and which print each is of
+    positions: np.ndarray  # of each print; 0 if unknown
+    cells: np.ndarray  # which cell each scan is of, in rising order
+    codes: np.ndarray  # which code it is for
+    costs: np.ndarray  # from 0
+    costs_by_class: np.ndarray  # the same in the index of each of PATTERNS, (classes, scans)
+    highest_cost: int  # that any scan may have
+    radius: int
+
+
+def make_query(quantiser: Quantiser, prints: Sequence[Features], plan: Plan) -> Query:
+    """It depends on the gallery only by the plan, so every partition makes the same one."""
+    templates = [each.template for each in prints]
+    used = [slice(SUREST_CODES if plan.share < 1 and not each.others else None) for each in templates]
+    own = [each.all_anchors[some] for each, some in zip(templates, used, strict=True)]
+    codes = np.concatenate([each.all_codes[some] for each, some in zip(templates, used, strict=True)])
+    anchors, owners = np.concatenate(own), np.arange(len(own)).repeat(list(map(len, own)))
+    first_cells, distances = quantiser.around(codes, -(-plan.cells // len(codes)))
+    doubt = -DOUBTFUL_MINUTIA * np.log(np.maximum(anchors[:, 3], 0.05, dtype=np.float64))
+    offsets = np.rint(doubt - NEAREST_CELL_CREDIT * distances.min((1, 2))).astype(np.int64)
+    scans = np.sort(_cheapest(first_cells, distances, offsets, plan.cells))
+    scanning, costs = scans >> 16 & 0xFFFF, (scans & 0xFFFF).astype(np.int16)
+    of_classes = -UNLIKELY_CLASS * np.log(
+        [*(class_odds(each.probabilities) for each in prints), np.ones(len(PATTERNS))]
+    )
+    sure = costs <= np.partition(costs, count := int(IN_EVERY_CLASS * len(costs)))[count]
+    return Query(
+        bits=quantiser.bits(codes),
+        anchors=anchors,
+        prints=owners,
+        positions=np.array([each.finger for each in prints]),
+        cells=scans >> 32,
+        codes=scanning,
+        costs=costs,
+        costs_by_class=costs + np.rint(of_classes.T).astype(np.int16).take(np.where(sure, -1, owners[scanning]), 1),
+        highest_cost=int(costs.max()),
         # A lone anchor has nothing to agree with, so only distance can choose among its hits.
-        radius=round(8 * bits.shape[1] * plan.radius) if len(probe.template.anchors) > 1 else 8 * bits.shape[1] + 1,
-        subjects=max(round(SUBJECTS_A_CODE * min(2 * plan.share, 1)), 2 * options.top),
-        finger=probe.finger,
-        any_digit=any_digit[order],
-        among=selection.packed,
+        radius=round(codes.shape[1] * plan.radius) if len(anchors) > len(prints) else codes.shape[1] + 1,
     )
 
 
-def _affordable(
-    distances: np.ndarray, sizes: np.ndarray, finger: int, budget: float, share: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The likeliest scans that fit the budget; which of them cover the unlikely classes; and which cover every digit.
+@kernel
+def _cheapest(first_cells: np.ndarray, distances: np.ndarray, offsets: np.ndarray, count: int) -> np.ndarray:
+    """About `count` scans, each as its cell, code and cost in one number."""
+    rows = distances.reshape(len(distances), -1)
+    least = min([rows[i].min() + offsets[i] for i in range(len(rows))])
+    low, high = least, least + (1 << 12)
+    while low < high:
+        cut = (low + high) // 2
+        low, high = (low, cut) if _count_within(rows, offsets, cut) >= count else (cut + 1, high)
+    scans, found = np.empty(_count_within(rows, offsets, low) + 1, np.int64), 0
+    for i in range(len(distances)):
+        for k in range(distances.shape[1]):
+            row, limit = distances[i, k], np.int16(low - offsets[i])
+            if _count(row, limit):
+                base = (first_cells[i, k] << 32 | i << 16) + offsets[i] - least
+                for j in range(len(row)):
+                    scans[found] = base + (j << 32) + row[j]
+                    found += row[j] <= limit
+    return scans[:found]
 
-    The budget counts codes, because lists differ tenfold in length. A finger that has only a `share` of it scans its
-    own digit first, spends what is left on the others, and leaves out the unlikely classes.
-    """
-    whole = sizes.sum(1)
-    own = sizes[:, 0] + sizes[:, digit_of(finger)] if finger else whole
-    cost = (distances - NEAREST_LIST_CREDIT * distances[:, :1]).ravel() + LONG_LIST_BITS * np.log(whole + 1.0)
-    order = np.argsort(cost, kind="stable")
-    in_whole, in_own = np.cumsum(whole[order]), np.cumsum(own[order])
-    count = max(min(int(in_whole.searchsorted(budget)), int(in_own.searchsorted(share * budget))), 1)
-    everywhere = in_whole[:count] < (UNLIKELY_SHARE * budget if share == 1 else 0)
-    any_digit = (in_whole - in_own)[:count] <= (share * budget - in_own[count - 1] if share < 1 else np.inf)
-    return order[:count], everywhere, any_digit
+
+@kernel
+def _count_within(rows: np.ndarray, offsets: np.ndarray, cut: int) -> int:
+    return sum([_count(rows[i], np.int16(cut - offsets[i])) for i in range(len(rows))])
+
+
+@kernel
+def _count(row: np.ndarray, limit: np.int16) -> int:
+    total = np.int32(0)
+    for j in range(len(row)):
+        total = np.int32(total + np.int32(row[j] <= limit))
+    return int(total)

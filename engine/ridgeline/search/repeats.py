@@ -8,14 +8,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ridgeline.index.quantiser import hamming
+from ridgeline.matching.hamming import hamming
 from ridgeline.model.loaded import LoadedModel
 from ridgeline.prints.template import Template
-from ridgeline.search.shortlist import vote
+from ridgeline.search.voting import vote
 
 SAME_FINGER = 45  # Prints that score this against each other count as one finger.
 RADIUS = 0.3  # as a share of a code's bits
-LEAST_VOTES = 900  # which 98 in 100 real pairs of one finger get, and 5 in 100 of two fingers
+LEAST_VOTES = 4500  # which 98 in 100 real pairs of one finger get, and 5 in 100 of two fingers
 
 Repeats = dict[tuple[int, int], float]
 """The score of each two prints that are of one finger, the later first."""
@@ -39,7 +39,7 @@ def tell_fingers_apart(positions: Sequence[int], repeats: Repeats) -> np.ndarray
 def _look_alikes(loaded: LoadedModel, templates: Sequence[Template]) -> list[tuple[int, int]]:
     if len(templates) < 2 or len(templates[0].anchors) == 1:  # A lone anchor has nothing to agree with.
         return [(i, j) for i in range(len(templates)) for j in range(i)]
-    codes = list(map(loaded.quantiser.bits, templates))
+    codes = [loaded.quantiser.bits(each.all_codes) for each in templates]
     bits, anchors = np.concatenate(codes), np.concatenate([each.all_anchors for each in templates])
     owners, radius = np.repeat(np.arange(len(codes)), list(map(len, codes))), round(8 * bits.shape[1] * RADIUS)
     pairs, start = [], len(codes[0])

@@ -1,33 +1,33 @@
 """The exact re-rank: scores of pairs of prints, and from them each subject's."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from ridgeline.gallery.records import StoredPrint, templates_of
+from ridgeline.gallery.segment import keys_of
 from ridgeline.gallery.snapshot import Snapshot
-from ridgeline.model.loaded import load_model
-from ridgeline.prints.features import Features
+from ridgeline.model.loaded import LoadedModel
 from ridgeline.search import fusion
 from ridgeline.search.agreement import Agreement, Side, count_fingers
+from ridgeline.search.person import Search
 from ridgeline.search.repeats import find_repeats, tell_fingers_apart
-from ridgeline.search.shortlist import Key
 from ridgeline_schemas.results import Candidate, PairScore
+
+Key = tuple[int, StoredPrint]  # a probe print's number, and an enrolled print
 
 
 class Scores:
-    """The scores of one probe. No pair is scored twice, however often it is asked for."""
+    """The scores of one probe in one partition. No pair is scored twice, however often it is asked for."""
 
-    def __init__(self, snapshot: Snapshot, prints: Sequence[Features], threshold: float) -> None:
-        self._snapshot, self.prints, self._threshold = snapshot, prints, threshold
-        self._loaded = load_model(snapshot.model)
+    def __init__(self, snapshot: Snapshot, loaded: LoadedModel, search: Search) -> None:
+        self._snapshot, self._loaded, self._threshold = snapshot, loaded, search.threshold
+        self.prints, self.fingers = search.prints, search.fingers
         self._scores: dict[str, dict[Key, float]] = defaultdict(dict)
         self._fused: dict[str, tuple[float, list[Key]]] = {}
-        positions = [each.finger for each in prints]
-        self.repeats = find_repeats(self._loaded, [each.template for each in prints], positions)
-        self.fingers = tell_fingers_apart(positions, self.repeats)
-        self._probe = Side(np.array(positions), np.array([each.quality for each in prints]), self.fingers.take)
+        positions, qualities = np.array([(each.finger, each.quality) for each in self.prints]).T
+        self._probe = Side(positions, qualities, self.fingers.take)
         self.enrolled: dict[str, list[StoredPrint]] = {}  # every print of each subject ranked so far
 
     def __len__(self) -> int:
@@ -48,13 +48,14 @@ class Scores:
             for probe in probes:
                 self._scores[subject][probe, stored] = self._loaded.scorer.score(self.prints[probe].template, template)
 
-    def add_all(self, enrolled: Iterable[StoredPrint]) -> None:
-        """Score every probe print against each of these."""
-        self.add((probe, stored) for stored in enrolled for probe in range(len(self.prints)))
+    def look_up(self, keys: np.ndarray) -> dict[str, list[StoredPrint]]:
+        """Add the subjects with these keys to `enrolled`, and return that."""
+        self.enrolled |= self._snapshot.prints_by_key(keys)
+        return self.enrolled
 
     def ranking(self) -> list[str]:
         """Subjects, best first."""
-        self.enrolled |= self._snapshot.prints_of(self._scores.keys() - self.enrolled.keys())
+        self.look_up(keys_of(self._scores.keys() - self.enrolled.keys()))
         self._fused |= {subject: self._fuse(subject) for subject in self._scores.keys() - self._fused.keys()}
         return sorted(self._fused, key=lambda subject: (-self._fused[subject][0], subject))
 
@@ -62,10 +63,9 @@ class Scores:
         """The subjects whose score reaches the threshold, best first."""
         return [subject for subject in self.ranking() if self._fused[subject][0] >= self._threshold]
 
-    def candidates(self, top: int) -> tuple[Candidate, ...]:
-        """The matches and then the others, each best first."""
-        subjects = self.ranking()[: max(top, len(self.at_threshold()))]
-        return tuple(sorted(map(self._candidate, subjects), key=lambda each: not each.match)[:top])
+    def candidates(self, top: int) -> list[Candidate]:
+        """The best `top` subjects, and all that reach the threshold."""
+        return list(map(self._candidate, self.ranking()[: max(top, len(self.at_threshold()))]))
 
     def _candidate(self, subject: str) -> Candidate:
         (score, used), agreement = self._fused[subject], self._agreement(subject)

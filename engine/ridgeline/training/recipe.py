@@ -24,7 +24,7 @@ from ridgeline_schemas.patterns import PATTERNS
 
 log = logging.getLogger(__name__)
 
-RIDGES, CLASSIFIER, CENTROIDS = "ridges.onnx", "flow.onnx", "centroids.npy"
+RIDGES, CLASSIFIER, CENTROIDS = "ridges.onnx", "flow.onnx", "centroids.npz"
 MATCHER = ("projection.onnx", "scorer.onnx", "quality.onnx")
 
 # The amounts of work at effort 1, which the shipped model had.
@@ -35,7 +35,6 @@ PROJECTION_STEPS = 9_000
 IMPOSTOR_PAIRS = 1_500_000
 CLASSIFIER_STEPS = 3_000
 CENTRED_EACH = 200  # prints of each class
-LISTS = 8192
 
 
 @dataclass(frozen=True)
@@ -72,8 +71,8 @@ class Recipe:
         """The projection, and all that depends on it: the index's centroids, the score and the quality."""
         projection, scorer, quality = (self.folder / name for name in MATCHER)
         templates = fit_projection(self.corpus, self._scaled(PROJECTION_STEPS, 15), self.seed, projection)
-        bits = np.concatenate([each.codes >= MinutiaeMatcher.levels // 2 for each in templates])
-        np.save(self.folder / CENTROIDS, fit_centroids(bits, min(LISTS, len(bits) // 20), self.seed))
+        codes = np.concatenate([each.codes for each in templates])
+        fit_centroids(codes, MinutiaeMatcher.levels, self.seed).save(self.folder / CENTROIDS)
         fit_scorer(self.corpus, templates, order, self._scaled(IMPOSTOR_PAIRS, 10_000), self.seed, scorer, quality)
 
     def _scaled(self, amount: int, least: int) -> int:

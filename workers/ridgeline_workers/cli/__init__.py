@@ -18,6 +18,7 @@ app = application(
     upkeep.dedup,
     upkeep.delete,
     upkeep.compact,
+    upkeep.divide,
     upkeep.check,
     upkeep.migrate,
     evaluation.evaluate,

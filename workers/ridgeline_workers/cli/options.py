@@ -49,6 +49,7 @@ Workers = Annotated[
 Processes = Annotated[int | None, Option(min=0, help="Processes. By default, one a core if the job is large.")]
 Fpir = Annotated[float, Option(help="The share of strangers' searches that may end in a match.")]
 AllClasses = Annotated[bool, Option("--all-classes", help="Scan the unlikely classes as closely as the likely ones.")]
+Create = Annotated[bool, Option("--create", help="Make the gallery if it does not exist.")]
 Exhaustive = Annotated[bool, Option("--exhaustive", help="Use no index: re-rank every print exactly.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 LogsPath = Annotated[Path, Option("--logs", envvar="RIDGELINE_LOGS", help="The folder for evaluation logs.")]

@@ -2,12 +2,17 @@
 
 import io
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ridgeline.runtime.parallel import Pool, ReportProgress, Runner
 from ridgeline_workers.cli.output import note
+from ridgeline_workers.service.settings import Settings
+
+if TYPE_CHECKING:
+    from ridgeline.operations.galleries import OpenGallery
 
 BAR_SECONDS, LINE_SECONDS = 0.2, 10
 
@@ -24,6 +29,18 @@ class CommandRunner(Runner):
         if self.may_use_ray:
             return cluster.workers(self.workers, prints, self.ray_address)
         return cluster.processes(self.workers, prints)
+
+    @contextmanager
+    def holders(self, gallery: "OpenGallery") -> Iterator[Callable[[], object]]:
+        """On a cluster, servers hold the partitions for as long as the job runs."""
+        if not self.ray_address:
+            yield lambda: gallery.holders
+            return
+        from ridgeline_workers.partition_servers.supervisor import Supervisor
+
+        replicas = Settings.replicas if gallery.folder.catalogue().partitions else sys.maxsize  # so that no node idles
+        (servers := Supervisor(gallery.folder, self.ray_address, replicas)).start()
+        yield servers.latest_holders
 
     @contextmanager
     def progress(self, total: int | None, name: str) -> Iterator[ReportProgress]:

@@ -18,14 +18,14 @@ def serve(
     gallery: options.GalleryPath,
     host: Annotated[str, Option(help="The address to listen on.")] = Settings.host,
     port: Port = Settings.port,
-    create: Annotated[bool, Option("--create", help="Make the gallery if it does not exist.")] = False,
+    create: options.Create = False,
     workers: Annotated[int | None, Option(min=1, help="Worker processes. By default, one a core.")] = None,
     queue: Annotated[int | None, Option(min=0, help="Requests that may wait. By default, 32 a worker.")] = None,
     upload_mb: Annotated[float, Option(min=0.01, max=256, help="The largest request.")] = Settings.upload_mb,
     tls_certificate: PemFile = None,
     tls_key: PemFile = None,
     ray_address: options.RayAddress = None,
-    replicas: Annotated[int, Option(min=1, help="On a cluster: nodes that hold each segment.")] = Settings.replicas,
+    replicas: Annotated[int, Option(min=1, help="On a cluster: nodes that hold each partition.")] = Settings.replicas,
     as_json: options.Json = False,
 ) -> None:
     """Serve a gallery over HTTP. RIDGELINE_TOKEN is the token; RIDGELINE_SEARCH_TOKEN is one that may only search."""
@@ -54,7 +54,7 @@ def node(
         str | None, Option(help="This node's address. By default the one that leads to the head, or loopback.")
     ] = None,
     port: Annotated[int, Option(min=0, max=65535, help="The head's port; 0 takes any free one.")] = 6379,
-    cpus: Annotated[int | None, Option(min=0, help="For work. With 0, the node gets no index and no task.")] = None,
+    cpus: Annotated[int | None, Option(min=0, help="For work. With 0, the node gets no partition and no task.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Run one node of a Ray cluster, for --ray-address. RAY_AUTH_TOKEN is the cluster's secret."""

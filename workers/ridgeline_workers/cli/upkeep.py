@@ -1,4 +1,4 @@
-"""Commands that keep a gallery in order: dedup, delete, compact, check and migrate."""
+"""Commands that keep a gallery in order: dedup, delete, compact, divide, check and migrate."""
 
 from typing import Annotated
 
@@ -18,13 +18,16 @@ def dedup(
         float, Option(help="How many pairs of different people the whole run may be expected to list.")
     ] = DEFAULT_FALSE_PAIRS,
     effort: options.SearchEffort = Effort.NORMAL,
+    new: Annotated[
+        bool, Option("--new", help="Search only for those enrolled or changed since the last finished run.")
+    ] = False,
     workers: options.Workers = None,
     ray_address: options.RayAddress = None,
     as_json: options.Json = False,
 ) -> None:
     """Find the subjects who are enrolled twice. After a stop, the same command goes on."""
     opened = options.open_gallery(gallery, runner=CommandRunner(workers, ray_address))
-    found = operations.deduplicating.find_duplicates(opened, false_pairs, effort)
+    found = operations.deduplicating.find_duplicates(opened, false_pairs, effort, new)
     if as_json:
         output.records(list(map(vars, found)), as_json)
     else:
@@ -52,6 +55,21 @@ def delete(
 def compact(gallery: options.GalleryPath, as_json: options.Json = False) -> None:
     """Merge segments, and remove deleted prints and the leavings of stopped writers from the disk."""
     output.record(vars(operations.upkeep.compact(options.open_gallery(gallery))), as_json)
+
+
+def divide(
+    gallery: options.GalleryPath,
+    partitions: Annotated[int, Option(help="How many there are to be: a power of two.")],
+    create: options.Create = False,
+    workers: options.Workers = None,
+    ray_address: options.RayAddress = None,
+    as_json: options.Json = False,
+) -> None:
+    """Spread a gallery's subjects over more partitions, for a cluster's nodes to share. It can be served meanwhile."""
+    opened = options.open_gallery(gallery, runner=CommandRunner(workers, ray_address))
+    if create:
+        opened.folder.create(None)
+    output.record(vars(operations.upkeep.divide(opened, partitions)), as_json)
 
 
 def check(gallery: options.GalleryPath, as_json: options.Json = False) -> None:

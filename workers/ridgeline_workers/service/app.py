@@ -56,7 +56,7 @@ def application(backend: Backend, rules: Rules, samples: Path | None = None) -> 
 
     @app.get("/readyz", responses={503: {"model": Problem}})
     def ready(request: Request) -> Health:
-        """The gallery can be read, the queue moves and, on a cluster, index servers answer."""
+        """The gallery can be read, the queue moves and, on a cluster, its nodes answer."""
         if request.scope["stuck"]:
             raise WorkerError("not ready: the queue is full, and does not move")
         try:

@@ -7,43 +7,32 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
 from functools import partial
 from threading import Event, Thread
-from typing import TYPE_CHECKING
 
 from ridgeline.errors import RidgelineError, WorkerError
 from ridgeline.gallery.folder import GalleryFolder
-from ridgeline.inputs.probes import Probe
 from ridgeline.operations import searching, upkeep
 from ridgeline.operations.galleries import OpenGallery
-from ridgeline.prints.positions import RIGHT_SLAP
-from ridgeline.runtime.children import Children
 from ridgeline.runtime.parallel import Arguments, Item
-from ridgeline_schemas.catalogue import Catalogue
-from ridgeline_schemas.requests import SearchOptions
 from ridgeline_schemas.results import Identification
+from ridgeline_workers.keeper import Keeper
+from ridgeline_workers.partition_servers.supervisor import PLACING_SECONDS, Supervisor
+from ridgeline_workers.processes import ServiceRunner
 from ridgeline_workers.service.metrics import Metrics
-from ridgeline_workers.service.processes import ServiceRunner
 
-if TYPE_CHECKING:
-    from ridgeline_workers.index_servers.supervisor import Supervisor
-
-UPKEEP_SECONDS, PLACING_SECONDS = 0.5, 1.0
-PURGE_SECONDS, PURGE_SHARE = 3, 0.05  # A purge rewrites whole segments, so it gets only this share of the time.
+UPKEEP_SECONDS = 0.5
 
 _logger = logging.getLogger(__name__)
 
 
 class Backend:
-    def __init__(self, folder: GalleryFolder, workers: int, requests: int, servers: "Supervisor | None") -> None:
-        """`requests` is how many may be under way at once. `servers` hold the indexes, if this is on a cluster."""
+    def __init__(self, folder: GalleryFolder, workers: int, requests: int, servers: Supervisor | None) -> None:
+        """`requests` is how many may be under way at once. `servers` hold the partitions, if this is on a cluster."""
         self.metrics, self._runner, self._servers = Metrics(folder), ServiceRunner(workers), servers
         failed = self.metrics.background_failures.inc
         self.gallery = OpenGallery(folder.path, self._runner, "serve", [folder.path], on_log_failure=failed)
-        self._threads, self._keeper = ThreadPoolExecutor(requests), Children("the merging process")
-        self._tidy: Catalogue | None = None
-        self._next_purge = 0.0
+        self._threads, self._keeper = ThreadPoolExecutor(requests), Keeper(self.gallery, self._runner)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -51,10 +40,11 @@ class Backend:
         with self.gallery, self._threads, closing(self._runner), closing(self._keeper), ExitStack() as stack:
             if self._servers:
                 self._servers.start()
-                self._place_segments()
-                stack.enter_context(self._every(PLACING_SECONDS, self._place_segments))
+                self._place_partitions()
+                stack.enter_context(self._every(PLACING_SECONDS, self._place_partitions))
             starts = [
-                self._threads.submit(self._runner.compute, _warm_up, self.gallery) for _ in range(self._runner.count)
+                self._threads.submit(self._runner.compute, searching.warm_up, self.gallery)
+                for _ in range(self._runner.count)
             ]
             for each in (*starts, self._threads.submit(self._runner.commit, upkeep.release_old_files, self.gallery)):
                 each.result()
@@ -79,28 +69,21 @@ class Backend:
 
     def require_ready(self) -> None:
         self.gallery.folder.catalogue()
-        if self._servers and not self._servers.scanner.nodes:
-            raise WorkerError("no index server answers")
+        if self._servers and not self._servers.holders.nodes:
+            raise WorkerError("no node answers")
 
-    def _place_segments(self) -> None:
+    def _place_partitions(self) -> None:
         assert self._servers
         self._servers.look()
-        self.gallery.scanner = self._servers.scanner
-        self.metrics.index_servers.set(len(self._servers.scanner.nodes))
+        self.gallery.holders = self._servers.holders
+        self.metrics.servers.set(len(self._servers.holders.nodes))
 
     def _keep_up(self) -> None:
-        folder, started = self.gallery.folder, time.monotonic()
-        catalogue, copies = (
-            folder.catalogue(),
-            folder.migration.catalogue().segments if folder.migration.exists() else (),
-        )
-        purge = started >= self._next_purge and any(entry.deletions for entry in catalogue.segments + copies)
-        if purge or catalogue != self._tidy:
-            files_left = self._keeper.call(upkeep.keep_up, self.gallery, purge)
-            self._tidy = None if files_left else catalogue
+        """On a cluster the nodes merge, and this process only clears away what no partition owns."""
+        self._keeper.keep_up(() if self._servers else None)
+        if self._servers:
             self._runner.in_each_worker(partial(upkeep.release_old_files, self.gallery))
-        if purge:
-            self._next_purge = started + max(PURGE_SECONDS, (time.monotonic() - started) / PURGE_SHARE)
+            self._servers.keep_up()
 
     @contextmanager
     def _every(self, seconds: float, work: Callable[[], None]) -> Iterator[None]:
@@ -126,11 +109,3 @@ class Backend:
         finally:
             stop.set()
             thread.join(2)  # A merge is not waited for: one that is cut short loses nothing.
-
-
-def _warm_up(gallery: OpenGallery) -> None:
-    """Search for a generated stranger's finger and slap, which opens everything that any search needs."""
-    from ridgeline.generator.output import PrintSet
-
-    [finger] = PrintSet(0, range(1), 1, range(1, 2)).prints()
-    searching.search(gallery, SearchOptions(), [Probe("", [finger, replace(finger, finger=RIGHT_SLAP)])])

@@ -21,16 +21,16 @@ class Metrics:
         histogram = partial(Histogram, namespace="ridgeline", registry=self.registry, buckets=_SECONDS)
         self.requests = counter("requests", "HTTP requests", ["route", "status"])
         self.admitted = gauge("requests_admitted", "Requests that are being worked on or wait in the queue")
-        self.index_servers = gauge("shards", "Index servers that answer")
+        self.servers = gauge("shards", "Nodes that hold partitions and answer")
         self.background_failures = counter(
-            "background_failures", "Failed rounds of merging, logging or placing segments"
+            "background_failures", "Failed rounds of merging, logging or placing partitions"
         )
         self._searches = histogram("search_seconds", "Searches, with their time in the queue", ["status"])
         self._stages = histogram("stage_seconds", "Stages of searches", ["stage"])
         self._recent = deque[float](maxlen=RECENT)
-        gauge("subjects", "Enrolled subjects").set_function(lambda: folder.catalogue().subjects)
-        gauge("prints", "Enrolled prints").set_function(lambda: folder.catalogue().prints)
-        gauge("segments", "The gallery's segments").set_function(lambda: len(folder.catalogue().segments))
+        gauge("subjects", "Enrolled subjects").set_function(lambda: folder.totals().subjects)
+        gauge("prints", "Enrolled prints").set_function(lambda: folder.totals().prints)
+        gauge("segments", "The gallery's segments").set_function(lambda: len(folder.totals().segments))
 
     def searched(self, found: Identification, seconds: float) -> None:
         self._searches.labels(found.status).observe(seconds)

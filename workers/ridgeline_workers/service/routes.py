@@ -32,7 +32,7 @@ _PROBLEMS = {
     408: "The upload stalled",
     413: "The upload is too large",
     429: "The queue is full",
-    503: "An index server, a worker or the gallery's disk failed; nothing was decided",
+    503: "A node, a worker or the gallery's disk failed; nothing was decided",
 }
 router = APIRouter(
     prefix="/v1",

@@ -15,6 +15,7 @@ from ridgeline.errors import RidgelineError
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.runtime.processors import available_processors
 from ridgeline_workers import cluster
+from ridgeline_workers.partition_servers.supervisor import Supervisor
 from ridgeline_workers.service.app import application
 from ridgeline_workers.service.backend import Backend
 from ridgeline_workers.service.gate import Rules
@@ -37,8 +38,6 @@ def serve(folder: GalleryFolder, settings: Settings, announce: Callable[[str, st
         listener = stack.enter_context(_listen(settings))
         servers = None
         if settings.ray_address:
-            from ridgeline_workers.index_servers.supervisor import Supervisor  # It brings numba with it.
-
             stack.enter_context(cluster.joined(settings.ray_address))
             servers = Supervisor(folder, settings.ray_address, settings.replicas)
         backend = Backend(folder, workers, 2 * rules.requests, servers)

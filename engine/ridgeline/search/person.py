@@ -1,0 +1,45 @@
+"""One search as every partition is told of it: the person's prints, and what is asked."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ridgeline.gallery.records import StoredPrint
+from ridgeline.inputs.probes import MOST_PRINTS
+from ridgeline.prints.attributes import Conditions
+from ridgeline.prints.features import Features
+from ridgeline_schemas.requests import SearchOptions
+
+
+@dataclass(frozen=True)
+class Search:
+    prints: Sequence[Features]
+    fingers: np.ndarray  # a number for each print, shared by impressions of one finger
+    options: SearchOptions
+    conditions: Conditions
+    without: int | None  # the key of a subject to leave out
+    among: int  # prints, in all partitions
+    threshold: float
+    both_ways: bool = False  # whether everyone in the gallery is searched for in turn, so that each pair meets twice
+
+    def in_turns(self) -> list[int]:
+        """The prints' numbers, the one that deserves most of the search first."""
+        return _in_turns([each.quality for each in self.prints], self.fingers.tolist())
+
+
+def as_probe(enrolled: Collection[StoredPrint]) -> list[Features]:
+    """Enrolled prints, to search with. Of too many, each position gives its best, then its next best, and so on."""
+    prints = sorted(enrolled, key=lambda each: each.tie_breaker)
+    order = _in_turns([each.quality for each in prints], [each.finger for each in prints])
+    return [prints[number].features() for number in order[:MOST_PRINTS]]
+
+
+def _in_turns(qualities: Sequence[int], fingers: Sequence[int]) -> list[int]:
+    """Prints' indexes: each finger's clearest, from the clearest down, then each finger's next, and so on."""
+    turns, taken = {}, Counter[int]()
+    for number in sorted(range(len(qualities)), key=lambda each: -qualities[each]):
+        taken[fingers[number]] += 1
+        turns[number] = taken[fingers[number]]
+    return sorted(turns, key=turns.__getitem__)
