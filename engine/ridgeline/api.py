@@ -188,6 +188,7 @@ class Gallery:
 
     def divide(self, partitions: int) -> GalleryInfo:
         """Spread the subjects over so many partitions, a power of two, for a cluster's nodes to share."""
+        self._gallery.folder.create(self._model)
         return upkeep.divide(self._gallery, partitions)
 
     def check(self) -> CheckReport:

@@ -35,10 +35,10 @@ def sweep(gallery: GalleryFolder, partition: str = "") -> set[str]:
 
 
 def sweep_all(gallery: GalleryFolder, partitions: Partitions = None) -> set[str]:
-    """The same for the gallery's own files, and for those of all partitions or some."""
+    """The same for these partitions. The gallery's own files stop every commit, so those who name some leave them."""
     with gallery.reading() as catalogue:
         kept = [sweep(gallery, name) for name in among(catalogue.partitions, partitions)]
-    return sweep(gallery).union(*kept)
+    return set().union(*kept, sweep(gallery) if not partitions or "" in partitions else ())
 
 
 def _still_read(folder: PartitionFolder) -> Iterator[Catalogue]:

@@ -56,11 +56,13 @@ class Supervisor:
         calls = {server.actor.alive.remote(): server for server in self._servers.values()}
         ray.wait(list(calls), num_returns=len(calls), timeout=ANSWER_SECONDS)
         answering = [server for call, server in calls.items() if self._succeeded(ray, call)]
-        holders = self._place(tuple(sorted(server.name for server in answering)))
+        # While a new server opens its partitions, routers still ask those who had them.
+        placings = self._place(tuple(sorted(server.name for server in answering))), self._place(self.holders.nodes)
         for server in answering:
             if _has_ended(ray, server.opening):
                 server.opened |= server.opening is not None and self._succeeded(ray, server.opening)
-                server.opening = server.actor.hold.remote([name for name in holders if server.name in holders[name]])
+                own = {name for holders in placings for name in holders if server.name in holders[name]}
+                server.opening = server.actor.hold.remote(sorted(own))
         serving = tuple(sorted(server.name for server in answering if server.opened))
         self.holders, self._looked_at = replace(self.holders, nodes=serving), time.monotonic()
         return 0 < len(serving) == len(nodes)
