@@ -79,7 +79,11 @@ class Timings:
         yield timed(f"{FILES:,} prints", "dedup", at / "files")
         yield timed(f"{FILES:,} prints", "migrate", at / "files", "--again")
         yield timed(size, "check", large)
-        yield timed(f"1 subject of {size}", "delete", large, next(Sources.open(self._crowd).labels()).subject)
+        someone = next(Sources.open(self._crowd).labels()).subject
+        yield timed(f"1 print against a subject of {size}", "verify", large, "--subject", someone, files[0])
+        yield timed(f"{FILES:,} prints, none new", "dedup", at / "files", "--new")
+        yield timed(f"{FILES:,} prints, into 16", "divide", at / "files", "--partitions", 16)
+        yield timed(f"1 subject of {size}", "delete", large, someone)
         yield timed(f"{size}, after that", "compact", large)
         yield timed(f"{SEGMENTS:,} segments", "compact", processes.clone(pieces, at / "merged"))
         yield timed("", "demo")
@@ -109,6 +113,7 @@ class Timings:
         yield "info", size, _median(gallery.info)
         calls: dict[str, Callable[[str], object]] = {
             "enrol": lambda name: gallery.enrol(name, self._ten[len(name) % 10]),
+            "verify": lambda name: gallery.verify(name, self._ten[len(name) % 10]),
             "prints": gallery.prints,
             "images": gallery.images,
             "identify_subject": gallery.identify_subject,
@@ -141,6 +146,7 @@ class Timings:
             for method, route, images in (
                 ("POST", "/prints", one),
                 ("GET", "", []),
+                ("POST", "/verify", one),
                 ("POST", "/identify", []),
                 ("GET", "/prints/ID", []),
                 ("POST", "/prints/ID/compare", one),

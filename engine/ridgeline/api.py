@@ -25,6 +25,7 @@ from ridgeline.prints.values import printable
 from ridgeline_schemas.requests import DEFAULT_FALSE_PAIRS, DEFAULT_FMR, Effort, SearchOptions, Where
 from ridgeline_schemas.results import (
     CheckReport,
+    Claim,
     Classification,
     Compaction,
     Duplicate,
@@ -159,6 +160,18 @@ class Gallery:
     def identify_subject(self, subject: str, options: SearchOptions | None = None) -> Identification:
         """Search with an enrolled subject's prints, for anyone else who has them."""
         return searching.identify_subject(self._gallery, subject, options or SearchOptions())
+
+    def verify(
+        self,
+        subject: str,
+        images: Image | Images,
+        finger: Finger = 0,
+        dpi: float | None = None,
+        *,
+        fmr: float = DEFAULT_FMR,
+    ) -> Claim:
+        """Are these images of this subject? `fmr` is the share of strangers' claims that may pass."""
+        return searching.verify_claim(self._gallery, subject, Probe("", _rows(images, finger, dpi)), fmr)
 
     def dedup(
         self, false_pairs: float = DEFAULT_FALSE_PAIRS, effort: Effort | str = Effort.NORMAL, *, new: bool = False

@@ -42,7 +42,11 @@ class IdentifyFields(PrintFields, SearchFields):
 
 
 class VerifyFields(ImageFields):
-    fmr: float | None = Field(None, gt=0, lt=1, description="The share of different fingers that may pass.")
+    fmr: float | None = Field(None, gt=0, lt=1, description="The share of strangers who may pass; 0.00001 by default.")
+
+
+class ClaimFields(PrintFields, VerifyFields):
+    pass
 
 
 @dataclass(frozen=True)

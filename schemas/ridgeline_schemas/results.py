@@ -138,6 +138,16 @@ class Verification:
 
 
 @dataclass(frozen=True)
+class Claim(Verification):
+    """A person's prints against one subject's. The fields that it adds are as in a Candidate and an Identification."""
+
+    pairs: tuple[PairScore, ...] = ()
+    agree: int = 0
+    disagree: int = 0
+    rejections: tuple[Rejection, ...] = ()
+
+
+@dataclass(frozen=True)
 class Classification:
     probe: str
     source: str

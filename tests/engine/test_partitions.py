@@ -62,6 +62,7 @@ def test_looking_up_enrolling_and_deleting_touch_one_partition(divided, fingers,
     read, reading = set(), PartitionFolder.reading
     monkeypatch.setattr(PartitionFolder, "reading", lambda self: (read.add(self.path), reading(self))[1])
     gallery = Gallery(divided)
+    assert gallery.verify("007", fingers[7][1]).match
     assert gallery.prints("007") and gallery.enrol("007", fingers[7][1]) and gallery.delete("007") == 2
     assert len(read - {divided}) == 1
 

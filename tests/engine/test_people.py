@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
-from ridgeline import Gallery
+from ridgeline import Gallery, RidgelineError
 from ridgeline.index.filing import class_odds
 from ridgeline.search import effort, queries
 from ridgeline.search.fusion import Pair, fuse
@@ -147,3 +147,29 @@ def test_a_subjects_many_scans_do_not_crowd_out_another_id(copied, fingers, enro
 def test_a_hundred_strong_pairs_fuse():
     score, used = fuse([Pair(900.0, n, 0, n) for n in range(100)], 100, [0] * 100)
     assert np.isfinite(score) and 80_000 < score < 90_000 and len(used) == 100
+
+
+def test_a_claim_gets_the_score_that_a_search_gives_and_a_threshold_for_the_subjects_fingers(people, fingers):
+    own = hands(fingers, 1, 1)
+    for probe in (own, swapped(own), list(own.values())[:3], own[4], {7: own[2]}):
+        claim, best = people.verify("p1", probe), people.identify(probe).candidates[0]
+        assert (claim.status, claim.score, claim.agree, claim.threshold) == ("match", best.score, best.agree, 60)
+        assert (people.verify("p2", probe).status, people.verify("p2", probe).match) == ("no_match", False)
+
+
+def test_a_claim_that_rests_on_one_borrowed_finger_is_a_conflict(people, fingers):
+    claim = people.verify("p1", hands(fingers, 5, 1, _2=fingers[11][1]))
+    assert (claim.status, claim.match, claim.agree) == ("conflict", False, 1) and claim.score > claim.threshold
+
+
+def test_a_claim_that_cannot_be_checked_is_never_a_no_match(people, fingers):
+    assert people.verify("p1", np.zeros((300, 300), np.uint8)).status == "unusable"
+    partly = people.verify("p1", [b"no image", fingers[11][1]])
+    assert (partly.match, len(partly.rejections)) == (True, 1)
+    for subject, images, fmr, cause in (
+        ("nobody", [b""], 0.1, "not enrolled"),
+        ("p1", [], 0.1, "one print"),
+        ("p1", [b""], 2, "fmr"),
+    ):
+        with pytest.raises(RidgelineError, match=cause):
+            people.verify(subject, images, fmr=fmr)

@@ -99,3 +99,17 @@ def test_the_service_takes_slaps_and_attributes(serving, gallery_path, kit, work
 def test_pack_refuses_an_attribute_that_a_shard_cannot_hold(command, labelled):
     ran = command("pack", "shards", labelled / "000_1.png", "--attribute", "pattern=striped")
     assert ran.status == 2 and "attribute named 'pattern'" in ran.err
+
+
+def test_a_claim_is_verified_by_the_command_and_with_the_search_token(command, serving, copied, labelled, upload):
+    expected = Gallery(copied).verify("004", labelled / "004_2.png")
+    [line] = command("verify", copied, "--subject", "004", labelled / "004_2.png", "--json").lines
+    assert (line["status"], line["score"], line["match"], line["threshold"]) == ("match", expected.score, True, 50)
+    assert "no_match" in command("verify", copied, "--subject", "005", labelled / "004_2.png").out
+    assert "not enrolled" in command("verify", copied, "--subject", "4", labelled / "004_2.png").err
+    assert "--subject" in command("verify", copied, labelled / "004_2.png").err
+    with serving("serve", copied, "--workers", 1) as client:
+        client.headers["Authorization"] = "Bearer search-token"
+        assert client.post("/v1/subjects/004/verify", files=upload("004_2")).json()["score"] == expected.score
+        assert client.post("/v1/subjects/4/verify", files=upload("004_2")).status_code == 404
+        assert client.post("/v1/subjects/004/verify", files={"image": b"text"}).status_code == 422

@@ -1,4 +1,4 @@
-"""Identification: whose fingers are these?"""
+"""Identification: whose fingers are these? And verification of a claim: are they this subject's?"""
 
 from collections.abc import Iterable, Iterator
 from copy import copy
@@ -25,7 +25,7 @@ from ridgeline.runtime.parallel import Item, batches, slices
 from ridgeline.runtime.timing import Stopwatch
 from ridgeline.search.holders import Holders, Step
 from ridgeline_schemas.requests import SearchOptions
-from ridgeline_schemas.results import Identification, Rejection, Status
+from ridgeline_schemas.results import Claim, Identification, Rejection, Status
 
 PROBES_A_SHARE = 8
 
@@ -49,6 +49,16 @@ def identify_all(gallery: OpenGallery, sources: Sources, options: SearchOptions)
 def identify_subject(gallery: OpenGallery, subject: str, options: SearchOptions) -> Identification:
     """Search with an enrolled subject's own prints, for anyone else who has them."""
     return _logged(gallery, gallery.runner.compute(_search_enrolled, gallery, parse_subject(subject), options))
+
+
+def verify_claim(gallery: OpenGallery, subject: str, probe: Probe, fmr: float) -> Claim:
+    """Compare one person's prints with a subject's stored templates. Raises NotEnrolledError if there are none."""
+    from ridgeline.search.claims import check_claim
+
+    with gallery.view.latest() as state:
+        own, extractor = enrolled(state, subject), load(state.model).extractor
+        extracted = list(chain(*extractor.extract_all(_captures(probe))))
+        return check_claim(state, own, _within_limit(probe.name, extracted), fmr)
 
 
 def search(gallery: OpenGallery, options: SearchOptions, probes: list[Probe]) -> list[Identification]:
@@ -132,9 +142,13 @@ def _search_in(
 ) -> Identification:
     from ridgeline.search.router import Router
 
+    return Router(state, gallery.holders).identify(name, _within_limit(name, extracted), options, stopwatch)
+
+
+def _within_limit(name: str, extracted: list[Features | Rejection]) -> list[Features | Rejection]:
     if len(extracted) > MOST_PRINTS:
-        extracted = [Rejection(extracted[0].source, name, Status.UNREADABLE, TOO_MANY)]
-    return Router(state, gallery.holders).identify(name, extracted, options, stopwatch)
+        return [Rejection(extracted[0].source, name, Status.UNREADABLE, TOO_MANY)]
+    return extracted
 
 
 def _search_enrolled(gallery: OpenGallery, subject: str, options: SearchOptions) -> Identification:

@@ -23,8 +23,9 @@ class Pair(NamedTuple):
     enrolled: Hashable
 
 
-def threshold(fpir: float, fingers: int) -> float:
-    return round(decibels(fpir, "fpir") + 10 * math.log10(max(fingers, 1)), 2)
+def threshold(rate: float, fingers: int, name: str = "fpir") -> float:
+    """The score that strangers reach at this rate, among so many fingers. `name` is the rate's, for an error."""
+    return round(decibels(rate, name) + 10 * math.log10(max(fingers, 1)), 2)
 
 
 def fuse(pairs: Sequence[Pair], probe_fingers: int, positions: Sequence[int]) -> tuple[float, list[int]]:

@@ -3,14 +3,17 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from ridgeline.errors import RidgelineError
 from ridgeline.gallery.records import StoredPrint
 from ridgeline.inputs.probes import MOST_PRINTS
 from ridgeline.prints.attributes import Conditions
 from ridgeline.prints.features import Features
 from ridgeline_schemas.requests import SearchOptions
+from ridgeline_schemas.results import Rejection, Status
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,24 @@ class Search:
     def in_turns(self) -> list[int]:
         """The prints' numbers, the one that deserves most of the search first."""
         return _in_turns([each.quality for each in self.prints], self.fingers.tolist())
+
+
+class SortedOut(NamedTuple):
+    prints: list[Features]
+    rejections: tuple[Rejection, ...]
+    reason: str | None  # why those were left out
+    failure: Status | None  # if no print is left
+
+
+def sort_out(extracted: Sequence[Features | Rejection]) -> SortedOut:
+    """Part a probe's usable prints from the rest."""
+    if not extracted:
+        raise RidgelineError("a probe must have at least one print")
+    prints = [each for each in extracted if isinstance(each, Features)]
+    rejections = tuple(each for each in extracted if isinstance(each, Rejection))
+    reason = "; ".join(each.reason if len(extracted) == 1 else f"{each.source}: {each.reason}" for each in rejections)
+    failure = Status.UNUSABLE if any(each.status is Status.UNUSABLE for each in rejections) else Status.UNREADABLE
+    return SortedOut(prints, rejections, reason or None, None if prints else failure)
 
 
 def as_probe(enrolled: Collection[StoredPrint]) -> list[Features]:

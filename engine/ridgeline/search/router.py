@@ -23,7 +23,7 @@ from ridgeline.search import effort, fusion
 from ridgeline.search.consistency import check_person
 from ridgeline.search.holders import Holders
 from ridgeline.search.judging import Verdict, judge, judge_everyone
-from ridgeline.search.person import Search
+from ridgeline.search.person import Search, sort_out
 from ridgeline.search.repeats import find_repeats, tell_fingers_apart
 from ridgeline.search.shortlist import LeadFinder
 from ridgeline_schemas.patterns import PATTERNS
@@ -55,14 +55,9 @@ class Router:
         effort.require_level(options.effort)
         if options.top < 1:
             raise RidgelineError(f"top must be at least 1, not {options.top}")
-        if not extracted:
-            raise RidgelineError("a probe must have at least one print")
-        prints = [each for each in extracted if isinstance(each, Features)]
-        rejections = tuple(each for each in extracted if isinstance(each, Rejection))
-        reason = "; ".join(e.reason if len(extracted) == 1 else f"{e.source}: {e.reason}" for e in rejections)
-        if not prints:
-            status = Status.UNUSABLE if any(e.status is Status.UNUSABLE for e in rejections) else Status.UNREADABLE
-            return Identification(name, status, reason, rejections=rejections, milliseconds=stopwatch.milliseconds())
+        prints, rejections, reason, failure = sort_out(extracted)
+        if failure:
+            return Identification(name, failure, reason, rejections=rejections, milliseconds=stopwatch.milliseconds())
 
         with stopwatch.stage("decide"):
             loaded, positions = load_model(self.state.model), [each.finger for each in prints]

@@ -1,5 +1,6 @@
 """Commands that look at prints: identify, verify, classify and inspect."""
 
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -75,17 +76,35 @@ def _verdict(candidate: Candidate, threshold: float) -> str:
 
 
 def verify(
-    first: ImagePath,
-    second: ImagePath,
-    fmr: Annotated[float, Option(help="The share of pairs of different fingers that may pass.")] = DEFAULT_FMR,
+    given: Annotated[
+        list[str], Argument(metavar="IMAGE IMAGE | GALLERY SOURCE...", help="The second form is for --subject.")
+    ],
+    subject: Annotated[str | None, Option(metavar="ID", help="Whom the sources are claimed to be of.")] = None,
+    fmr: Annotated[float, Option(help="The share of strangers who may pass.")] = DEFAULT_FMR,
     dpi: options.Dpi = None,
-    model: options.ModelName = "default",
+    name_pattern: options.NamePattern = None,
+    column: options.Columns = None,
+    model: Annotated[str | None, Option(help="For two images: a built-in model, or a folder made by `train`.")] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Say whether two prints are of one finger."""
-    result = ridgeline.verify(first, second, dpi, fmr=fmr, model=model)
-    output.record(vars(result), as_json)
-    finish(result.score is None)
+    """Say whether two prints are of one finger, or whether one person's prints are an enrolled subject's."""
+    if subject is None:
+        if len(given) != 2 or name_pattern or column:
+            raise RidgelineError("give two images alone, or a gallery, --subject ID and that person's prints")
+        if missing := [each for each in given if not Path(each).is_file()]:
+            raise RidgelineError(f"{missing[0]} is not a file; to verify against a gallery, give --subject ID")
+        result = ridgeline.verify(given[0], given[1], dpi, fmr=fmr, model=model or "default")
+        output.record(vars(result), as_json)
+        return finish(result.score is None)
+    if len(given) < 2 or model:
+        raise RidgelineError("with --subject, give a gallery and then the prints; the gallery's own model is used")
+    from ridgeline.inputs.probes import MOST_PRINTS, Probe
+
+    sources = options.open_sources(given[1:], options.labeller(dpi, name_pattern, column))
+    probe = Probe(subject, list(islice(sources, MOST_PRINTS + 1)))
+    claim = operations.searching.verify_claim(options.open_gallery(Path(given[0])), subject, probe, fmr)
+    output.record({k: v for k, v in vars(claim).items() if as_json or k not in ("pairs", "rejections")}, as_json)
+    finish(claim.rejections)
 
 
 def classify(

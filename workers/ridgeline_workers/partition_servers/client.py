@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from ridgeline.errors import GalleryError, WorkerError
+from ridgeline.errors import WorkerError
 from ridgeline.gallery.partitions import leading_bits
 from ridgeline.gallery.view import GalleryState
 from ridgeline.runtime.parallel import Item
@@ -51,8 +51,8 @@ class ClusterHolders(Holders):
                     for answer in self._wait(ray, node, calls[node], started, LAST_PATIENCE if last else PATIENCE):
                         results += pickle.loads(answer)
                 except (KeyError, ray.exceptions.RayError) as error:
-                    raised = getattr(error, "cause", None)
-                    causes[node] = str(raised) if isinstance(raised, GalleryError) else f"{node} gave no answer"
+                    raised = error.cause if isinstance(error, ray.exceptions.RayTaskError) else None
+                    causes[node] = str(raised) if raised else f"{node} gave no answer"
                     _failed_at[node] = time.monotonic()
                     waiting += names
         return results

@@ -18,7 +18,7 @@ from ridgeline.prints.attributes import parse_attributes, split_pairs
 from ridgeline.prints.positions import parse_finger
 from ridgeline_schemas import http
 from ridgeline_schemas.requests import DEFAULT_FMR, SearchOptions
-from ridgeline_schemas.results import Deletion, Identification, Subject, Verification
+from ridgeline_schemas.results import Claim, Deletion, Identification, Subject, Verification
 from ridgeline_workers.service.backend import Backend
 
 MOST_IMAGES = 100
@@ -54,6 +54,10 @@ class EnrolForm(http.EnrolFields, Images):
 
 
 class CompareForm(http.ImageFields, Images):
+    pass
+
+
+class ClaimForm(http.ClaimFields, Images):
     pass
 
 
@@ -101,6 +105,20 @@ async def verify(
     first, second = await _rows(form.image, fields.dpi)
     result = await service.compute(comparing.verify, service.gallery.model(), first, second, fields.fmr or DEFAULT_FMR)
     return _answer(result, refusal=result.reason)
+
+
+@router.post("/subjects/{subject}/verify", response_model=Claim)
+async def verify_claim(
+    service: Service,
+    subject: SubjectId,
+    query: Annotated[http.ClaimFields, Query()],
+    form: Annotated[ClaimForm, MULTIPART],
+) -> Response:
+    """Are these fingers this subject's? All the images are of one person."""
+    fields = _together(query, form)
+    probe = Probe(subject, await _rows(form.image, fields.dpi, fields.finger))
+    claim = await service.compute(searching.verify_claim, service.gallery, subject, probe, fields.fmr or DEFAULT_FMR)
+    return _answer(claim, refusal=claim.reason if claim.score is None else None)
 
 
 @router.post("/subjects/{subject}/prints", response_model=http.Enrolment, dependencies=FULL_ACCESS)
