@@ -1,5 +1,7 @@
 """The matcher's and the search's inner steps, each on made-up data whose right answer is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -42,6 +44,12 @@ def test_a_first_look_tells_a_mate_from_strangers(loaded, fingers):
     first, second = ([loaded.extractor.template(loaded.extractor.reader(e[i])) for e in fingers[:12]] for i in (0, 1))
     looks = np.array([[loaded.scorer.look(a, b) for b in first] for a in second])
     assert looks.diagonal().min() > 2 * looks[~np.eye(12, dtype=bool)].max()
+
+
+def test_a_first_look_allows_for_a_wrong_scale(loaded, fingers):
+    first, second = (loaded.extractor.template(loaded.extractor.reader(each)) for each in fingers[0])
+    larger, look = replace(second, anchors=second.anchors * np.float32((1.4, 1.4, 1, 1))), loaded.scorer.look
+    assert look(first, larger) > 0.9 * look(first, second) > 2 * look(first, larger, any_scale=False)
 
 
 def test_registration_follows_bent_skin_and_gathers_the_other_pairs():

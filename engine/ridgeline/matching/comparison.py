@@ -28,7 +28,7 @@ class Matcher(Protocol):
     def quality(self, template: Template) -> int:
         """How well a print can be expected to match, from 0 to 100."""
 
-    def look(self, first: Template, second: Template) -> float:
+    def look(self, first: Template, second: Template, any_scale: bool) -> float:
         """A quick measure of likeness, by which to choose the pairs that are worth comparing."""
 
     def compare(self, first: Template, second: Template) -> Comparison: ...

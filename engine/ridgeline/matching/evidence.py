@@ -36,7 +36,7 @@ PAIRING_MEASURES = 17
     ALL_LIKENESS,  # over every two codes: what their similarity has over SOMEWHAT_ALIKE
 ) = range(PAIRING_MEASURES)
 VERY_ALIKE, SOMEWHAT_ALIKE = 0.3, 0.2
-LEAST_SCALE_VOTES = 3.5  # Nearly all mates at another scale have more, and few strangers.
+LEAST_SCALE_VOTES = 2  # Nearly all mates at another scale have more, and one in eight strangers.
 
 
 @dataclass(frozen=True)
@@ -86,10 +86,16 @@ def gather(first: Template, second: Template, order: float) -> Evidence:
     return Evidence(measures, conditions, pairs, scale if votes >= LEAST_SCALE_VOTES else 1)
 
 
-def seed_likeness(first: Template, second: Template, order: float) -> float:
-    """How alike the minutiae are that agree on one motion, with the most alike counting most. It needs no ridges."""
-    similarity = _similarity(first, second, order)
-    return _strong_likeness(similarity, *pair_up(similarity, first.anchors, second.anchors))
+def seed_likeness(first: Template, second: Template, order: float, any_scale: bool) -> float:
+    """How alike the minutiae are that agree on one motion, with the most alike counting most. It needs no ridges.
+
+    With `any_scale`, they are also paired at the scale that they suggest, which takes up to twice as long.
+    """
+    similarity, tries = _similarity(first, second, order), [first.anchors]
+    if any_scale:
+        scale, votes = likely_scale(similarity, first.anchors, second.anchors)
+        tries += [first.anchors * np.array((scale, scale, 1, 1), np.float32)] if votes >= LEAST_SCALE_VOTES else []
+    return max(_strong_likeness(similarity, *pair_up(similarity, each, second.anchors)) for each in tries)
 
 
 def _similarity(first: Template, second: Template, order: float) -> np.ndarray:

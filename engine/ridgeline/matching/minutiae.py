@@ -43,8 +43,8 @@ class MinutiaeMatcher:
     def quality(self, template: Template) -> int:
         return round(100 * self._quality(quality_measures(template)[None]).item())
 
-    def look(self, first: Template, second: Template) -> float:
-        return seed_likeness(first, second, self._order)
+    def look(self, first: Template, second: Template, any_scale: bool) -> float:
+        return seed_likeness(first, second, self._order, any_scale)
 
     def compare(self, first: Template, second: Template) -> Comparison:
         evidence = gather(first, second, self._order)

@@ -59,9 +59,9 @@ class Scorer:
     def score(self, first: Template, second: Template) -> float:
         return self(first, second).score
 
-    def look(self, first: Template, second: Template) -> float:
-        """A first look: a quick measure of likeness, which is no score."""
-        return max(self._matcher.look(first.scales[i], second.scales[j]) for i, j in _scales(first, second))
+    def look(self, first: Template, second: Template, any_scale: bool = True) -> float:
+        """A first look: a quick measure of likeness. It is quicker if the prints are taken to be at one scale."""
+        return max(self._matcher.look(first.scales[i], second.scales[j], any_scale) for i, j in _scales(first, second))
 
     def _tries_on_skin(self, first: Template, second: Template) -> list[tuple[float, np.ndarray]]:
         """Score two readings. If they look alike, any background that is left in them is taken out first."""

@@ -28,7 +28,7 @@ class WholePrintMatcher:
         """The percentage of blocks that are not blank."""
         return round(100 * np.count_nonzero(template.codes) / template.codes.size)
 
-    def look(self, first: Template, second: Template) -> float:
+    def look(self, first: Template, second: Template, any_scale: bool = False) -> float:
         return -minkowski(first.codes, second.codes, self._order).item()
 
     def compare(self, first: Template, second: Template) -> Comparison:

@@ -9,11 +9,11 @@ from ridgeline.errors import RidgelineError
 from ridgeline_schemas.requests import Effort
 
 # Each table has (prints in the gallery, value); values between are interpolated on logarithmic scales.
-CELLS = ((100, 20_000), (10_000, 8000), (10**6, 6000))  # the most that one print's codes scan between them
+CELLS = ((200, 30_000), (10_000, 12_000), (10**6, 8000))  # the most that one print's codes scan between them
 # The most codes in those. Past ten million prints, a smaller share would lose mates fast.
 CODES = ((10_000, 50_000), (10**6, 160_000), (10**7, 900_000), (10**8, 9 * 10**6), (10**9, 5 * 10**7))
 RADII = ((200, 0.4), (20_000, 0.35), (10**6, 0.305))  # as a share of a code's bits
-LOOKS = ((1000, 24), (50_000, 32), (10**6, 120), (10**9, 1500))  # subjects who get a first look
+LOOKS = ((50_000, 36), (10**6, 150), (10**9, 1500))  # subjects who get a first look
 SHORTLIST = 4  # subjects who get the exact re-rank, unless more candidates are asked for
 LEVELS = {Effort.FAST: 0.3, Effort.NORMAL: 1, Effort.THOROUGH: 5}  # times the cells, codes, looks and shortlist
 ONE_LEVEL = 5  # A model with one level of centroids needs so many times the codes, from as many times fewer cells.

@@ -25,6 +25,7 @@ from ridgeline.search.scan import scan
 from ridgeline.search.voting import Votes, count_votes, rarities
 
 PRINTS_A_SUBJECT = 4  # so that one subject's many impressions do not use up the time
+AT_ANY_SCALE = 24  # The looks at so many prints with most votes allow for a wrong resolution.
 LEAST_LOOKS = 2  # for each query in each partition: enough to show a second id
 
 _Planned = tuple[list[int], effort.Plan, Query]  # for the probe's prints with these numbers
@@ -58,20 +59,20 @@ class LeadFinder:
 
     def __call__(self, state: GalleryState, partition: str) -> Leads:
         search, snapshot, loaded = self.search, state.snapshot(partition), load_model(state.model)
-        selection, pairs, scanned = select(snapshot, search.conditions), [], 0
+        selection, leads, scanned = select(snapshot, search.conditions), [], 0
         share = selection.prints / search.among
         for numbers, plan, query in self.planned(state):
             hits = scan(snapshot, selection, query, share * plan.codes, search.options.all_classes)
             wanted = max(math.ceil(share * max(plan.looks, 2 * self.places)), LEAST_LOOKS) + self.more
             ranked = _ranked(snapshot, count_votes(snapshot, query, hits, rarities(query, hits)), wanted + 10)
             others = ((numbers[probe], each) for probe, each in ranked if each.subject_key != search.without)
-            pairs += _first_subjects(others, lambda pair: (pair[0], pair[1].subject_key), wanted)
+            pairs = _first_subjects(others, lambda pair: (pair[0], pair[1].subject_key), wanted)
+            templates = templates_of([each for _, each in pairs], ridges=False)
+            for rank, ((probe, each), template) in enumerate(zip(pairs, templates, strict=True)):
+                any_scale = rank < share * AT_ANY_SCALE + self.more + 1
+                likeness = loaded.scorer.look(search.prints[probe].template, template, any_scale)
+                leads.append(Lead(likeness, probe, each.tie_breaker, each.subject_key))
             scanned += hits.scanned
-        templates = templates_of([each for _, each in pairs], ridges=False)
-        leads = [
-            Lead(loaded.scorer.look(search.prints[probe].template, template), probe, each.tie_breaker, each.subject_key)
-            for (probe, each), template in zip(pairs, templates, strict=True)
-        ]
         return Leads(self.best(leads), scanned)
 
     def best(self, leads: Iterable[Lead]) -> list[Lead]:
