@@ -1,7 +1,8 @@
 """Filler: made-up people of ten templates and no images, which pad a gallery for timing.
 
 Each print has the minutiae, ridges and class of a donor. Each of its codes is that of some donor of the same class,
-with a little of another mixed in. So filler falls in the index's cells as its donors do, but looks like none of them.
+with a little of another mixed in. So filler falls in the index's cells as its donors do. A donor's own finger can
+now and then match it, by its ridges.
 """
 
 from collections import defaultdict

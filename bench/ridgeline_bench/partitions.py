@@ -5,7 +5,7 @@ import pickle
 import statistics
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,6 +17,7 @@ from ridgeline.gallery.view import GalleryState, GalleryView
 from ridgeline.inputs.captures import Capture
 from ridgeline.logs.writing import Row
 from ridgeline.prints.features import Features
+from ridgeline.runtime.children import Children
 from ridgeline.runtime.parallel import Item
 from ridgeline.runtime.timing import Stopwatch
 from ridgeline.search.holders import Holders, Step
@@ -31,23 +32,42 @@ Person = Sequence[Features]
 SEARCH_STAGES = "index", "rerank", "decide"
 
 
-@dataclass
-class _Weighing(Holders):
-    """Counts the bytes that a node would be sent, and that each partition would answer with."""
+class _Elsewhere(Holders):
+    """Another process holds the partitions, as a node would. Counts the bytes that go to it and come back."""
 
-    asked: int = 0
-    answered: int = 0
+    def __init__(self) -> None:
+        self.holder, self.asked, self.answered = Children("the holding process"), 0, 0
 
     def ask(self, state: GalleryState, step: Step[Item], partitions: Iterable[str], /) -> list[Item]:
-        self.asked += len(pickle.dumps(step))
-        answers = super().ask(state, step, partitions)
-        self.answered += len(pickle.dumps(answers))
+        answers = self.holder.call(_take_step, state.view, step, list(partitions))
+        self.asked, self.answered = self.asked + len(pickle.dumps(step)), self.answered + len(pickle.dumps(answers))
         return answers
+
+
+def _take_step(view: GalleryView, step: Step[Item], partitions: list[str]) -> list[Item]:
+    with view.latest() as state:
+        return Holders().ask(state, step, partitions)
 
 
 def costs(path: Path, people: Sequence[Person], among: int) -> Row:
     """Search for strangers on one core, and time the gallery as one partition of a nation of `among` prints."""
     return processes.on_one_core(_costs, path, people, among)
+
+
+def router_costs(path: Path, people: Sequence[Person]) -> Row:
+    """The memory of a process that only routes, and the bytes that a person's search exchanges with one holder."""
+    return processes.on_one_core(_router_costs, path, people)
+
+
+def _router_costs(path: Path, people: Sequence[Person]) -> Row:
+    with GalleryView(GalleryFolder(path)).latest() as state, closing((holders := _Elsewhere()).holder):
+        for person in people:
+            Router(state, holders).identify("", person, SearchOptions(), Stopwatch())
+    return {
+        "router_bytes": processes.tree_bytes(os.getpid(), private=True),
+        "asked_bytes": holders.asked // len(people),
+        "answered_bytes": holders.answered // len(people),
+    }
 
 
 def _costs(path: Path, people: Sequence[Person], among: int) -> Row:
@@ -63,12 +83,9 @@ def _costs(path: Path, people: Sequence[Person], among: int) -> Row:
             row[f"{name}_ms"] = statistics.median(sum(each.milliseconds.values()) for each in found)
             row[f"{name}_codes"] = max(each.searched.codes for each in found)
             row[f"{name}_partition_ms"] = statistics.mean(as_partition)
-        Router(state, weights := _Weighing()).identify("", people[0], SearchOptions(), Stopwatch())
         return row | {
             "private_bytes": processes.tree_bytes(os.getpid(), private=True),
             "index_bytes": sum(each.stat().st_size for each in path.rglob("*.faiss")),
-            "asked_bytes": weights.asked,
-            "answered_bytes": weights.answered,
         }
 
 
@@ -88,9 +105,9 @@ def divided(path: Path, partitions: int, people: Sequence[Sequence[Capture]]) ->
         copy, info = processes.clone(path, Path(scratch) / "gallery"), Gallery(path).info()
         known = {"prints": info.prints, "filler": info.filler}
         yield known | _served(copy, people) | {"partitions": 1, "ray": False}
-        seconds = processes.ridgeline("divide", copy, "--partitions", partitions).seconds
+        processes.ridgeline("divide", copy, "--partitions", partitions)
         known |= {"partitions": partitions}
-        yield known | _served(copy, people) | {"ray": False, "divide_seconds": seconds}
+        yield known | _served(copy, people) | {"ray": False}
         for cores in (1, 2):
             with processes.node(cores) as address:
                 yield known | _served(copy, people, "--ray-address", address) | {"ray": True, "cores": cores}

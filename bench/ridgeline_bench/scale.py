@@ -129,7 +129,8 @@ class Scale:
     def growth(self) -> None:
         hands = [[each for _, each in crowd.extract(person)] for person in self._real_hands]
         for size in self._filled:
-            self.results.add("growths", [partitions.costs(self.gallery(size), hands, 10 * NATIONS[-1])])
+            costs = partitions.costs(self.gallery(size), hands, 10 * NATIONS[-1])
+            self.results.add("growths", [costs | partitions.router_costs(self.gallery(size), hands)])
 
     def partitions(self) -> None:
         self.results.add("divisions", partitions.divided(self.gallery(self.most), PARTITIONS, self._real_hands[:10]))

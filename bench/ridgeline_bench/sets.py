@@ -1,11 +1,12 @@
 """The public sets of real prints, each a folder with a manifest.csv. docs/model-card.md says where they come from."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ridgeline.errors import RidgelineError
+from ridgeline.errors import BadPrintError, RidgelineError
 from ridgeline.inputs.captures import Capture
 from ridgeline.inputs.images import decode, encode
 from ridgeline.inputs.sources import Sources
@@ -30,6 +31,13 @@ def open_set(data: Path, name: str, manifest: str = "manifest.csv") -> Sources:
 def mirrored(given: Capture) -> Capture:
     """A real print of a finger that nobody has."""
     return replace(given, image=encode(decode(given.read()).pixels[:, ::-1]))
+
+
+def mirror_images(captures: Iterable[Capture]) -> Iterator[Capture]:
+    """The same, of those that can be decoded. A slap's becomes one of the other hand, so positions are dropped."""
+    for given in captures:
+        with suppress(BadPrintError):
+            yield replace(mirrored(given), finger=0, hints=None)
 
 
 def mated_pairs(data: Path, folder: Path, runner: Runner) -> Iterator[tuple[str, Features, Features]]:

@@ -26,7 +26,7 @@ def report(captures: Sequence[Capture], scratch: Path, prints: int, people: int)
         raise RidgelineError(f"this needs {2 * FINGERS} usable prints, and the sources have {len(found)}")
     (folder := GalleryFolder(scratch / "gallery")).create(None)
     readable = {each.source for each in found}
-    donors = crowd.extract(sets.mirrored(each) for each in captures if each.source in readable)
+    donors = crowd.extract(sets.mirror_images(captures))
     filler.fill(folder, prints, RUNNER, donors, statistics.mean(len(each.template.anchors) for each in found))
     hands = list(slices(found[: len(found) // FINGERS * FINGERS], FINGERS))[:PROBES]
     strangers = [[replace(each, finger=n, stated=n) for n, each in enumerate(hand, 1)] for hand in hands]

@@ -50,14 +50,15 @@ QUERIES = {
         FROM {latest("recalls", "kind")} s WHERE kind = 'generated' ORDER BY {_EFFORTS}""",
     "growths": f"""
         SELECT {_SIZE}, finger_codes AS "Most codes for a finger", round(finger_ms, 1) AS "A finger, ms",
-            round(person_ms, 1) AS "Ten, ms", round(private_bytes / 1e6)::BIGINT AS "Own memory, MB",
+            round(person_ms, 1) AS "Ten, ms", round(router_bytes / 1e6)::BIGINT AS "A router, MB",
+            round(private_bytes / 1e6)::BIGINT AS "Router and holder, MB",
             round(index_bytes / prints / 1e3, 2) AS "Index, kB a print",
             printf('%.1f / %.1f', finger_partition_ms, person_partition_ms) AS "As a partition, ms"
         FROM {latest("growths", "prints")} g ORDER BY g.prints""",
     "divisions": f"""
         SELECT {_SIZE}, partitions AS Partitions, if(ray, 'a Ray node', 'the router') AS "Held by", cores AS Cores,
             round(finger_ms, 1) AS "A finger, ms", round(person_ms, 1) AS "Ten, ms",
-            round(index_bytes / prints / 1e3, 2) AS "Index, kB a print", round(divide_seconds)::BIGINT AS "Dividing, s"
+            round(index_bytes / prints / 1e3, 2) AS "Index, kB a print"
         FROM {latest("divisions", "prints")} d ORDER BY d.prints, d.partitions, ray, d.cores""",
     "galleries": f"""
         SELECT {_SIZE}, segments AS Segments, round(index_bytes / prints / 1e3, 2) AS "Index, kB a print",

@@ -136,17 +136,18 @@ def fill(
     gallery: options.GalleryPath,
     prints: Annotated[int, Option(min=1, help="How many to add.")],
     like: Annotated[
-        list[str] | None, Option(metavar="SOURCE", help="Prints to make it from. By default, generated ones.")
+        list[str] | None, Option(metavar="SOURCE", help="Prints to mirror for it. By default, generated ones.")
     ] = None,
     workers: options.Workers = None,
     as_json: options.Json = False,
 ) -> None:
     """Pad a gallery with made-up templates. They are for timing, and raise the threshold as real prints would."""
-    from ridgeline_bench import crowd, filler
+    from ridgeline_bench import crowd, filler, sets
 
     folder = options.open_gallery(gallery).folder
     folder.create(None)
-    donors = crowd.extract(_first_prints(like, 5 * SAMPLE), folder.model(folder.catalogue())) if like else []
+    captures = _first_prints(like, 5 * SAMPLE) if like else []
+    donors = crowd.extract(sets.mirror_images(captures), folder.model(folder.catalogue()))
     if like and not donors:
         raise RidgelineError("none of the prints is usable")
     filler.fill(folder, prints, CommandRunner(workers), donors)

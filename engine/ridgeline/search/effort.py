@@ -9,7 +9,7 @@ from ridgeline.errors import RidgelineError
 from ridgeline_schemas.requests import Effort
 
 # Each table has (prints in the gallery, value); values between are interpolated on logarithmic scales.
-CELLS = ((200, 30_000), (10_000, 12_000), (10**6, 8000))  # the most that one print's codes scan between them
+CELLS = ((200, 30_000), (10_000, 12_000), (10**6, 8000))  # the most that a print's codes scan between them
 # The most codes in those. Past ten million prints, a smaller share would lose mates fast.
 CODES = ((10_000, 50_000), (10**6, 160_000), (10**7, 900_000), (10**8, 9 * 10**6), (10**9, 5 * 10**7))
 RADII = ((200, 0.4), (20_000, 0.35), (10**6, 0.305))  # as a share of a code's bits
@@ -20,7 +20,7 @@ ONE_LEVEL = 5  # A model with one level of centroids needs so many times the cod
 
 # A person's best finger gets a whole search, and the others one search between them. These are for that search, as
 # (the most cells and codes, the looks), each times a whole one's.
-OTHER_FINGERS = 2.5, 0.5
+OTHER_FINGERS = 2, 0.4
 BOTH_WAYS = 1.5, 0.25  # the same for all of a person's fingers, if everyone is to be searched for in turn
 WHOLE = 1, 1
 
