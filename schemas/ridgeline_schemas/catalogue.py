@@ -33,6 +33,11 @@ class Catalogue:
     partitions: tuple[str, ...] = ()
 
     @property
+    def partition_names(self) -> tuple[str, ...]:
+        """A gallery that is not divided is its own only partition, whose name is empty."""
+        return self.partitions or ("",)
+
+    @property
     def rows(self) -> int:
         """The prints on the disk, deleted ones included."""
         return sum(each.rows for each in self.segments)

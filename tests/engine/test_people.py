@@ -95,7 +95,7 @@ def test_ten_fingers_scan_and_compare_far_less_than_ten_searches(large, fingers)
         large.identify(stranger).searched,
         [large.identify(*each[::-1]).searched for each in stranger.items()],
     )
-    assert whole.codes < 0.45 * sum(each.codes for each in single)
+    assert whole.codes < 0.4 * sum(each.codes for each in single)
     assert whole.compared < 0.4 * sum(each.compared for each in single)
 
 

@@ -49,7 +49,7 @@ class GalleryFolder(PartitionFolder):
     def totals(self, partitions: Partitions = None) -> Catalogue:
         """The catalogue, with the segments and counts of all partitions together, or of those of these that it has."""
         with self.reading() as own:
-            names = among(own.partitions or ("",), partitions)
+            names = among(own.partition_names, partitions)
             parts = [self.partition(name).catalogue() if name else own for name in names]
         counts: dict[str, Any] = {name: sum(getattr(each, name) for each in parts) for name in COUNTS}
         return replace(own, segments=tuple(entry for each in parts for entry in each.segments), **counts)
@@ -95,7 +95,7 @@ class GalleryFolder(PartitionFolder):
         with self.reading():
             held = self.totals()
             counts, name = (held.subjects, held.fingers, held.prints, held.filler), self.model(held).spec.name
-        migrating, partitions = self.migration.path.exists(), len(held.partitions) or 1
+        migrating, partitions = self.migration.path.exists(), len(held.partition_names)
         return GalleryInfo(*counts, len(held.segments), held.format, name, held.model, migrating, partitions)
 
     def create(self, model: Model | None) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ridgeline.gallery.draft import Draft
-from ridgeline.gallery.partitions import owners
+from ridgeline.gallery.partitions import split
 from ridgeline.gallery.segment import keys_of
 from ridgeline.gallery.segment_writer import FinishedSegment
 from ridgeline.inputs.captures import Capture
@@ -32,7 +32,7 @@ class Sorter:
         self._files: SortedFiles = {}
 
     def add(self, identity: bytes, given: Capture, *rest: Any) -> None:
-        name = self._partitions[owners(self._partitions, keys_of([given.subject]))[0]]
+        [name] = split(self._partitions, keys_of([given.subject]))
         if name not in self._files:
             self._files[name] = self._workspace / uuid.uuid4().hex
         with self._files[name].open("ab") as file:

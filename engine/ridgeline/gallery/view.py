@@ -77,7 +77,7 @@ class GalleryState:
     """A gallery's model and partitions. Each partition is read when it is first needed, and then stays as it was."""
 
     def __init__(self, view: GalleryView, catalogue: Catalogue, stack: ExitStack) -> None:
-        self.view, self.catalogue, self.partitions = view, catalogue, catalogue.partitions or ("",)
+        self.view, self.catalogue, self.partitions = view, catalogue, catalogue.partition_names
         self._stack, self._read = stack, dict[str, Snapshot]()
 
     @property

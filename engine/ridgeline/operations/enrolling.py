@@ -43,7 +43,7 @@ def enrol(gallery: OpenGallery, subject: str, rows: list[Capture]) -> IngestRepo
         report = runner.commit(commit, gallery.view, prepared)
     keys = np.fromiter(prepared.subject_keys, np.uint64)
     if not runner.merges_in_background:
-        sweep_all(gallery.folder, own := split(gallery.folder.catalogue().partitions or [""], keys))
+        sweep_all(gallery.folder, own := split(gallery.folder.catalogue().partition_names, keys))
         merging.merge_if_due(gallery.view, own)
     found = runner.compute(check_subjects, gallery.view, keys)
     return _logged(gallery, replace(report, subjects=1, inconsistencies=tuple(found)))

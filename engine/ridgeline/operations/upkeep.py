@@ -33,7 +33,7 @@ def divide(gallery: OpenGallery, partitions: int) -> GalleryInfo:
     with folder.exclusive(MIGRATION_LOCK, "migration or division"):
         if folder.migration.path.exists():
             raise GalleryError(f"{folder.path} has an unfinished migration; finish or abandon that first")
-        names = (held := folder.totals()).partitions or ("",)
+        names = (held := folder.totals()).partition_names
         if len(names) > partitions:
             raise GalleryError(f"{folder.path} has {len(names)} partitions already, and they cannot be joined")
         large = [name for name in names if len(leading_bits(name)) < depth]

@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Sequence
 
-from ridgeline.gallery.partitions import owners
+from ridgeline.gallery.partitions import split
 from ridgeline.gallery.records import StoredPrint, templates_of
 from ridgeline.gallery.segment import keys_of
 from ridgeline.gallery.view import GalleryState
@@ -36,7 +36,7 @@ def check_claim(
         pairs = (Lead(look, probe, each.tie_breaker, key) for look, each in zip(looks, enrolled, strict=True))
         leads += heapq.nlargest(SCORED, pairs)
     search = Search(prints, fingers, SearchOptions(), frozenset(), None, len(enrolled), threshold)
-    partition = state.partitions[owners(state.partitions, keys_of([enrolled[0].subject]))[0]]
+    [partition] = split(state.partitions, keys_of([enrolled[0].subject]))
     [found] = judge(search, leads, [key], state, partition).candidates
     status = Status.MATCH if found.match else Status.CONFLICT if found.score >= threshold else Status.NO_MATCH
     return Claim(

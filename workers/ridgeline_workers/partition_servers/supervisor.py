@@ -80,7 +80,7 @@ class Supervisor:
             raise WorkerError(f"a node could not merge its partitions: {self._failure}")
 
     def _place(self, nodes: tuple[str, ...]) -> dict[str, list[str]]:
-        return place(self._folder.catalogue().partitions or ("",), nodes, self.holders.replicas)
+        return place(self._folder.catalogue().partition_names, nodes, self.holders.replicas)
 
     def _launch(self, ray: Any, node: dict[str, Any]) -> _Server:
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
