@@ -2,6 +2,7 @@
 
 import shutil
 import statistics
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -27,6 +28,7 @@ from ridgeline_bench import (
     people,
     processes,
     recall,
+    registry,
     service,
     sets,
     soak,
@@ -138,6 +140,22 @@ class Scale:
     def service(self) -> None:
         probes = list(Sources.open([self._strangers]))[:PROBES]
         self.results.add("services", service.speeds(self.gallery(self.most), probes))
+
+    def registry(self) -> None:
+        """The people are sd4's pairs of prints, one or ten to a person."""
+        by_finger = defaultdict(list)
+        for each in sets.open_set(self.data, "sd4"):
+            by_finger[each.finger_name].append(replace(each, image=each.read()))
+        pairs, gallery = [each for each in by_finger.values() if len(each) == 2], self.gallery(self.most)
+        for fingers in (1, 10):
+            hands = [
+                [[replace(pair[side], finger=n) for n, pair in enumerate(some, 1)] for side in (0, 1)]
+                for some in slices(pairs[: 10 * min(len(pairs) // 10, 6 * fingers)], fingers)
+            ]
+            self.results.add("registries", [registry.costs(gallery, [(first, second) for first, second in hands])])
+        self.results.add(
+            "enrolments", registry.enrolment_rates(gallery, list(Sources.open([self._strangers]))[:PROBES])
+        )
 
     def soak(self) -> None:
         prints = list(Sources.open([self._strangers]))

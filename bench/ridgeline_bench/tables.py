@@ -87,10 +87,19 @@ QUERIES = {
         FROM {latest("services", "prints")} s ORDER BY s.prints, s.cores""",
     "soaks": f"""
         SELECT {_SIZE}, round(seconds)::BIGINT AS Seconds, searches AS Searches, enrolments AS Enrolments,
-            deletions AS Deletions, overloaded AS "429", errors AS "Other errors", wrong AS "Wrong answers",
+            deletions AS Deletions, races AS Races, twice AS "Enrolled twice", unaudited AS "Audit's faults",
+            overloaded AS "429", errors AS "Other errors", wrong AS "Wrong answers",
             lost AS Lost, most_segments AS "Most segments",
             array_to_string([each // 1000000 for each in private_bytes], ', ') AS "Memory in each fifth, MB"
         FROM {latest("soaks", "prints")}""",
+    "registries": f"""
+        SELECT {_SIZE}, fingers AS Fingers, round(extract_ms, 1) AS "Extraction, ms",
+            round(verify_ms, 1) AS "Verifying adds", round(search_ms, 1) AS "A search adds",
+            round(unchecked_ms, 1) AS "Enrolling unchecked, ms", round(check_ms, 1) AS "The check adds"
+        FROM {latest("registries", "prints")} ORDER BY fingers""",
+    "enrolments": f"""
+        SELECT {_SIZE}, clients AS Clients, round(enrolments_a_second, 1) AS "Enrolments a second"
+        FROM {latest("enrolments", "prints")} ORDER BY clients""",
     "timings": f"""
         SELECT interface AS Interface, '`' || what || '`' AS Call, input AS Input,
             if(interface = 'command' OR seconds >= 1, printf('%.2f s', seconds), printf('%.3g ms', 1000 * seconds))

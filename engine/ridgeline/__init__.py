@@ -8,7 +8,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ridgeline.errors import GalleryError, RidgelineError, UnreadableError, UnusableError
+from ridgeline.errors import GalleryError, RefusedError, RidgelineError, UnreadableError, UnusableError
 from ridgeline.runtime import offline
 from ridgeline_schemas.requests import SearchOptions
 
@@ -20,6 +20,7 @@ offline.apply()
 __all__ = [
     "Gallery",
     "GalleryError",
+    "RefusedError",
     "RidgelineError",
     "SearchOptions",
     "UnreadableError",

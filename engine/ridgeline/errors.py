@@ -1,6 +1,11 @@
 """Errors whose message is meant for the user."""
 
 from signal import strsignal
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ridgeline_schemas.registry import Refusal
+    from ridgeline_schemas.results import Candidate
 
 
 class RidgelineError(Exception):
@@ -23,12 +28,36 @@ class GalleryError(RidgelineError):
     """A gallery is missing, damaged, or cannot take the request."""
 
 
-class NotEnrolledError(RidgelineError):
+class NotFoundError(RidgelineError):
+    """The gallery has no such thing."""
+
+
+class NotEnrolledError(NotFoundError):
     """The gallery has no such subject or print. Its arguments are the subject, and perhaps the print's id."""
 
     def __str__(self) -> str:
         subject, *print_id = self.args
         return f"the subject {subject!r} " + (f"has no print {print_id[0]!r}" if print_id else "is not enrolled")
+
+
+class ConflictError(RidgelineError):
+    """The request goes against what the gallery holds, and nothing was changed."""
+
+
+class RefusedError(ConflictError):
+    """An enrolment's check has objected. Its argument is the Refusal."""
+
+    @property
+    def refusal(self) -> "Refusal":
+        return self.args[0]
+
+    @property
+    def candidates(self) -> "tuple[Candidate, ...]":
+        """The other subjects who have these fingers."""
+        return self.refusal.candidates
+
+    def __str__(self) -> str:
+        return self.refusal.detail
 
 
 class WorkerError(RidgelineError):

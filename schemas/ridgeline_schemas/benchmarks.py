@@ -16,7 +16,11 @@ TABLES = {
     "batches": f"{_GALLERY}, probes BIGINT, cores BIGINT, seconds DOUBLE",
     "ingests": "prints BIGINT, workers BIGINT, seconds DOUBLE, peak_bytes BIGINT, one_core_rate DOUBLE",
     "services": f"{_GALLERY}, cores BIGINT, in_process_ms DOUBLE, http_ms DOUBLE, searches_a_second DOUBLE",
-    "soaks": f"""{_GALLERY}, seconds DOUBLE, searches BIGINT, enrolments BIGINT, deletions BIGINT, overloaded BIGINT,
+    "registries": f"""{_GALLERY}, fingers INT, extract_ms DOUBLE, verify_ms DOUBLE, search_ms DOUBLE,
+        unchecked_ms DOUBLE, check_ms DOUBLE""",
+    "enrolments": f"{_GALLERY}, clients INT, enrolments_a_second DOUBLE",
+    "soaks": f"""{_GALLERY}, races BIGINT, twice BIGINT, unaudited BIGINT,
+        seconds DOUBLE, searches BIGINT, enrolments BIGINT, deletions BIGINT, overloaded BIGINT,
         errors BIGINT, wrong BIGINT, lost BIGINT, most_segments BIGINT, private_bytes BIGINT[]""",
     "recalls": "kind TEXT, prints BIGINT, effort TEXT, matchable BIGINT, estimated BIGINT, measured_lost BIGINT",
     # A `partition_ms` is the time that the gallery would take as one partition among so many prints.

@@ -1,6 +1,6 @@
 """A catalogue: the one file that says what a gallery, or one of its partitions, holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 FORMAT, OLDEST_FORMAT = 3, 2
@@ -31,6 +31,15 @@ class Catalogue:
     # A divided gallery has no segments or counts of its own, but these folders, each with a catalogue. A name is
     # BITS-ID, for the subjects whose keys begin with those binary digits. They are in order, and cover all keys.
     partitions: tuple[str, ...] = ()
+    change: str = ""  # the id of the last change that was committed here, which its entry in the audit has too
+    # In a partition: what it holds if the gallery's own catalogue names this one's change.
+    proposed: "Catalogue | None" = None
+
+    def under(self, gallery: "Catalogue") -> "Catalogue":
+        """What a partition holds, given the gallery's own catalogue."""
+        if self.proposed and self.proposed.change == gallery.change:
+            return replace(self.proposed, change=self.change)
+        return self
 
     @property
     def partition_names(self) -> tuple[str, ...]:

@@ -19,6 +19,19 @@ class Effort(StrEnum):
     THOROUGH = "thorough"
 
 
+class OnDuplicate(StrEnum):
+    """What an enrolment does if its check objects."""
+
+    REFUSE = "refuse"
+    ALLOW = "allow"  # enrol, and open a case
+
+
+class ExportFormat(StrEnum):
+    PARQUET = "parquet"
+    AN2 = "an2"  # ANSI/NIST-ITL
+    ISO_IMAGE = "iso-image"  # ISO 19794-4
+
+
 @dataclass(frozen=True)
 class SearchOptions:
     top: int = 10

@@ -57,6 +57,7 @@ class IngestReport:
     subjects: int = 0  # how many different ones the rows named
     updated: int = 0  # of those already enrolled: the prints whose attributes changed
     inconsistencies: tuple[Inconsistency, ...] = ()
+    cases: tuple[int, ...] = ()  # that an enrolment has opened
 
     @property
     def rejected(self) -> int:
@@ -218,6 +219,7 @@ class Duplicate:
     status: Status  # a match, or a conflict if their other fingers disagree
     agree: int
     disagree: int
+    case: int | None = None
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ SHARD = pa.schema(
         ("dpi", pa.float64()),
         ("pattern", pa.string()),
         ("named_from", pa.string()),
+        ("as_enrolled", pa.string()),  # only from an export: JSON of its source, date, attributes and corrections
         ("image", pa.large_binary()),
     ]
 )

@@ -22,7 +22,7 @@ def mistakes(tmp_path):
 
     def check(images):
         gallery = Gallery(tmp_path / "gallery")
-        found = gallery.enrol("a", images).inconsistencies
+        found = gallery.enrol("a", images, on_duplicate="allow").inconsistencies
         as_probe = gallery.identify(images).inconsistencies
         assert {(each.kind, each.fingers, each.reason) for each in as_probe} == {
             (each.kind, each.fingers, each.reason) for each in found
@@ -79,7 +79,7 @@ def test_a_later_encounter_with_swapped_hands_is_reported(fingers, tmp_path):
     [found] = gallery.enrol("a", {7: fingers[0][1], 2: fingers[1][1]}).inconsistencies
     assert (found.kind, found.fingers) == ("hands_swapped", (2, 7))
     with pytest.warns(UserWarning) as caught:
-        gallery.enrol("a", fingers[1][0] ^ 1, finger=3)
+        gallery.enrol("a", fingers[1][0] ^ 1, finger=3, on_duplicate="allow")
     assert any("right middle" in str(each.message) for each in caught)
 
 

@@ -7,6 +7,7 @@ import resource
 import shutil
 import signal
 import sys
+from operator import itemgetter
 
 import pytest
 
@@ -14,6 +15,8 @@ from ridgeline import Gallery
 from ridgeline.gallery import merging
 from ridgeline.gallery.draft import Draft
 from ridgeline.gallery.folder import GalleryFolder
+from ridgeline.gallery.partitions import split
+from ridgeline.gallery.segment import keys_of
 from ridgeline.gallery.view import GalleryView
 from ridgeline.inputs.sources import Sources
 from ridgeline.logs.writing import RunLog
@@ -30,7 +33,7 @@ def unlogged(monkeypatch):
     monkeypatch.setattr(RunLog, "_write", lambda *_: None)
 
 
-CHANGES = {"os.mkdir", "os.rename", "os.link", "os.remove", "os.rmdir"}
+CHANGES = {"os.mkdir", "os.rename", "os.link", "os.remove", "os.rmdir", "sqlite3.connect"}
 
 
 def kill():
@@ -71,7 +74,7 @@ def interrupted(work, mishap, start, stride=1):
 
         forked(lambda: (sys.addaudithook(watch), work(path)))  # noqa: B023
         if not met.is_symlink():
-            assert step > 20
+            assert step > 8
             return
         met.unlink()
         yield path
@@ -186,6 +189,83 @@ def test_a_migration_killed_at_any_step_leaves_one_model_or_the_other(
         assert (holdings(path), Gallery(path).info().model) == (expected, "papers")
         assert len(list(path.glob("models/*"))) == 1 and not (path / "migration").exists()
     assert models == {"default", "papers"}
+
+
+@pytest.fixture(params=[1, 2], ids=["whole", "divided"])
+def registry(request, labelled, tmp_path, monkeypatch):
+    """Holds two ids of one person, in two partitions if there are two, and their case."""
+    monkeypatch.setattr("ridgeline.operations.erasing.DELAY_SECONDS", 0)
+    (gallery := Gallery(tmp_path / "start")).divide(request.param)
+    assert len(split(GalleryFolder(tmp_path / "start").catalogue().partition_names, keys_of(IDS[:2]))) == request.param
+    gallery.enrol(IDS[0], {2: labelled / "000_1.png", 3: labelled / "001_1.png"}, encounter="e")
+    gallery.enrol(IDS[1], {2: labelled / "000_2.png"}, on_duplicate="allow")
+    return tmp_path / "start"
+
+
+IDS = "first id", "later id", "third id"
+OPERATIONS = {
+    "enrol": lambda gallery, scans: gallery.enrol(IDS[2], scans / "001_2.png", on_duplicate="allow"),
+    "decide": lambda gallery, _: gallery.decide(1, same=True, keep=IDS[1]),
+    "move": lambda gallery, _: gallery.move(IDS[0], "e", IDS[1]),
+    "change_position": lambda gallery, _: gallery.change_position(IDS[1], gallery.prints(IDS[1])[0].print_id, 7),
+    "delete": lambda gallery, _: gallery.delete(IDS[1]),
+}
+
+
+def accounts(path):
+    """The prints, which are read before anything can finish a pending change, and then the cases and the audit."""
+    gallery = Gallery(path)
+    prints, info = {each: [e.finger for e in gallery.prints(each)] for each in IDS}, gallery.info()
+    changes = [(each.action, each.subjects) for each in gallery.audit() if each.action not in ("view", "list")]
+    assert gallery.verify_audit().intact and gallery.check().sound
+    return prints, (info.subjects, info.prints), [(each.subjects, each.state) for each in gallery.cases()], changes
+
+
+@pytest.mark.parametrize(("name", "mishap"), [*((each, kill) for each in OPERATIONS), ("decide", fill_the_disk)])
+def test_a_change_stopped_at_any_step_is_whole_or_absent_with_its_case_and_its_entry(
+    registry, labelled, tmp_path, name, mishap
+):
+    def change(path):
+        OPERATIONS[name](Gallery(path), labelled)
+
+    before = accounts(registry)
+    change(shutil.copytree(registry, tmp_path / "whole"))
+    after, outcomes = accounts(tmp_path / "whole"), set()
+    for path in interrupted(change, mishap, registry, stride=1 if name == "decide" else 2):
+        copy = Gallery(shutil.copytree(path, tmp_path / "written next", copy_function=link_if_large))
+        outcomes.add(done := accounts(path) == after)
+        if not done:
+            assert accounts(path) == before
+            change(path)
+            assert accounts(path) == after
+        # Here a writer meets what the crash has left, before any reader of the ledger does.
+        copy.enrol("next", labelled / "005_1.png")
+        copy.divide(2)
+        copy.compact()
+        *held, changes = accounts(tmp_path / "written next")
+        changes.remove(("enrol", ("next",)))
+        assert (held[0], held[2], changes) == itemgetter(0, 2, 3)(after if done else before)
+        shutil.rmtree(tmp_path / "written next")
+    assert outcomes == {False, True} and before != after
+
+
+def test_an_erasure_stopped_at_any_step_is_finished_by_the_same_call(registry, labelled, on_disk):
+    Gallery(registry).merge(*IDS[:2])
+    Gallery(registry).enrol("stays", labelled / "005_1.png")
+    for path in interrupted(lambda path: Gallery(path).erase(IDS[0]), kill, registry, stride=3):
+        Gallery(path).erase(IDS[0])
+        files = b"".join(each.read_bytes() for each in path.rglob("*") if each.is_file() and each.suffix != ".onnx")
+        assert IDS[0].encode() not in files and IDS[1].encode() not in files
+        assert not on_disk(path / "segments", (labelled / "000_2.png").read_bytes()) and accounts(path)[1] == (1, 1)
+
+
+def test_a_stopped_backup_is_no_gallery(registry):
+    expected = accounts(registry)[:3]
+    for path in interrupted(lambda path: Gallery(path).backup(path.with_name("copy")), kill, registry, stride=4):
+        assert accounts(path)[:3] == expected
+        if GalleryFolder(copy := path.with_name("copy")).exists():
+            assert accounts(copy)[:3] == expected
+        shutil.rmtree(copy, ignore_errors=True)
 
 
 @pytest.mark.parametrize("room", [0, 3000, 40_000, 150_000])

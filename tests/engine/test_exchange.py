@@ -183,8 +183,11 @@ def test_a_card_enrols_its_fingers_and_names_the_rest(write, fingers, tmp_path):
     assert [gallery.identify(fingers[n][1]).subject for n in range(3)] == ["0042", "0042", None]
     assert (len(gallery.identify(card).prints), gallery.ingest(card).already_enrolled) == (2, 2)
     with pytest.warns(UserWarning, match="palm print"):
-        assert not gallery.enrol("0042", card)
-    assert gallery.enrol("one", card, finger="left thumb") and gallery.identify_subject("one").subject == "0042"
+        assert not gallery.enrol("0042", card, on_duplicate="allow")
+    assert (
+        gallery.enrol("one", card, finger="left thumb", on_duplicate="allow")
+        and gallery.identify_subject("one").subject == "0042"
+    )
 
 
 def test_the_manifest_beats_the_option_beats_the_container_beats_the_header(fingers, gallery, tmp_path):

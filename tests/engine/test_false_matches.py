@@ -52,7 +52,7 @@ def enrol_on_paper(path, pattern, fingers):
     gallery.enrol("plain", fingers[20][0])
     for n in range(6):
         with suppress(UnusableError):
-            gallery.enrol(f"{n}", on_paper(pattern, fingers[n][0], n), dpi=500)
+            gallery.enrol(f"{n}", on_paper(pattern, fingers[n][0], n), dpi=500, on_duplicate="allow")
     return gallery
 
 

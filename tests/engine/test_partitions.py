@@ -58,12 +58,12 @@ def test_a_number_that_will_not_do_is_refused(divided, partitions, cause):
         Gallery(divided).divide(partitions)
 
 
-def test_looking_up_enrolling_and_deleting_touch_one_partition(divided, fingers, monkeypatch):
+def test_verifying_correcting_and_deleting_touch_one_partition(divided, fingers, monkeypatch):
     read, reading = set(), PartitionFolder.reading
     monkeypatch.setattr(PartitionFolder, "reading", lambda self: (read.add(self.path), reading(self))[1])
     gallery = Gallery(divided)
     assert gallery.verify("007", fingers[7][1]).match
-    assert gallery.prints("007") and gallery.enrol("007", fingers[7][1]) and gallery.delete("007") == 2
+    assert gallery.change_position("007", gallery.prints("007")[0].print_id, 2) and gallery.delete("007") == 1
     assert len(read - {divided}) == 1
 
 
@@ -129,7 +129,7 @@ def test_a_lost_partition_is_an_error_not_a_no_match(divided, fingers):
 
 def test_attributes_duplicates_and_many_ids_are_found_across_partitions(divided, fingers, enrol_copies):
     gallery = Gallery(divided)
-    gallery.enrol("again", fingers[5][1], attributes={"list": "a"})
+    gallery.enrol("again", fingers[5][1], attributes={"list": "a"}, on_duplicate="allow")
     assert gallery.identify(fingers[5][0], where={"list": "a"}).subject == "again"
     with pytest.raises(RidgelineError, match="no subject has an attribute 'lsit'"):
         gallery.identify(fingers[5][0], where={"lsit": "a"})

@@ -126,7 +126,7 @@ def test_a_second_id_with_swapped_hands_is_listed(fingers, enrol_all, tmp_path):
 def test_a_second_id_filed_under_an_unlikely_class_is_listed(copied, fingers, monkeypatch):
     gallery = Gallery(copied)
     monkeypatch.setattr("ridgeline.gallery.draft.filed_under", lambda _: 0)
-    gallery.enrol("an arch", fingers[4][0] ^ 1)
+    gallery.enrol("an arch", fingers[4][0] ^ 1, on_duplicate="allow")
     monkeypatch.setattr(queries, "class_odds", lambda found: class_odds([0, *found[1:]]))
     assert matches(gallery.identify(fingers[4][1])) == {"004", "an arch"}
 

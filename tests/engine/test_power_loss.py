@@ -4,11 +4,14 @@ import itertools
 import os
 import shutil
 import stat
+from contextlib import contextmanager
 
 import pytest
 
 from ridgeline import Gallery, RidgelineError
+from ridgeline.ledger.database import Ledger
 from ridgeline.logs.writing import RunLog
+from ridgeline.runtime.files import flush
 
 
 class Disk:
@@ -48,13 +51,30 @@ class Disk:
         return {each.name: (each.inode(), each.is_dir()) for each in os.scandir(handle)}
 
 
+def flushed_by_sqlite(writing):
+    """SQLite flushes each commit itself, where the model cannot see it."""
+
+    @contextmanager
+    def seen(ledger, *given):
+        with writing(ledger, *given) as database:
+            yield database
+        flush(ledger.path)
+
+    return seen
+
+
 def holdings(path):
     """None if there is no gallery."""
     if not (path / "manifest.json").exists():
         return None
     gallery = Gallery(path)
     assert not gallery.check().damage
-    return gallery.info().model, {subject for subject in "abc" if gallery.images(subject)}
+    held, told = {subject for subject in "abc" if gallery.images(subject)}, set()
+    for entry in gallery.audit():
+        told |= set(entry.subjects if entry.action == "enrol" else ())
+        told -= set(entry.subjects[-1:] if entry.action in ("delete", "merge") else ())
+    assert told == held and gallery.verify_audit().intact
+    return gallery.info().model, held
 
 
 def survives(root, labelled, monkeypatch, skipped=None):
@@ -71,10 +91,12 @@ def survives(root, labelled, monkeypatch, skipped=None):
         (lambda: gallery.divide(2), ("default", {"b"})),
         (lambda: gallery.enrol("c", labelled / "002_1.png"), ("default", {"b", "c"})),
         (lambda: gallery.migrate("papers"), ("papers", {"b", "c"})),
+        (lambda: gallery.merge("c", "b"), ("papers", {"c"})),
     ]
     states, before = [], [None, ("default", set())]
     with monkeypatch.context() as patch:
         patch.setattr(RunLog, "append", lambda *_: None)  # Its thread would flush at any moment.
+        patch.setattr(Ledger, "writing", flushed_by_sqlite(Ledger.writing))
         patch.setattr(os, "fsync", lambda handle: next(flushes) == skipped or disk.fsync(handle))
         for step, after in steps:
             step()

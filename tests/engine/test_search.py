@@ -77,7 +77,7 @@ def test_one_finger_given_twice_is_not_two_witnesses(fingers, tmp_path):
     """The subject has it at two positions, so only the probe can show that its prints are of one finger."""
     gallery = Gallery(tmp_path / "gallery")
     for position in (2, 3):
-        gallery.enrol("a", fingers[2][0], finger=position)
+        gallery.enrol("a", fingers[2][0], finger=position, on_duplicate="allow")
     once, twice = (gallery.identify([fingers[2][1]] * times).candidates[0] for times in (1, 2))
     assert (len(twice.pairs), twice.agree) == (1, 1) and twice.score < once.score
 
@@ -116,7 +116,7 @@ def test_more_effort_scans_more_and_changes_no_score(gallery, fingers):
 
 def test_an_enrolled_subject_finds_another_id_but_not_itself(copied, fingers):
     gallery = Gallery(copied)
-    gallery.enrol("again", fingers[9][1], finger=4)
+    gallery.enrol("again", fingers[9][1], finger=4, on_duplicate="allow")
     assert (gallery.identify_subject("009").subject, gallery.identify_subject("again").subject) == ("again", "009")
     alone = gallery.identify_subject("010")
     assert (alone.status, alone.searched.share) == ("no_match", 1)

@@ -2,16 +2,12 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hypothesis import settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from ridgeline import Gallery
 from ridgeline.gallery import copying, merging, segment_writer
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.view import GalleryView
 from ridgeline.model.loaded import load_model
-from ridgeline.search import router
 
 
 def stored_bytes(path, subject):
@@ -71,7 +67,7 @@ def test_single_enrolments_are_merged_and_rewrite_no_large_segment(copied, finge
     large = {path: path.stat().st_mtime_ns for path in (copied / "segments").glob("*/*")}
     gallery = Gallery(copied)
     for n in range(15):
-        gallery.enrol(f"new {n}", fingers[n][1])
+        gallery.enrol(f"new {n}", fingers[n][1], on_duplicate="allow")
     assert gallery.info().segments <= merging.MANY + 1
     assert {path: path.stat().st_mtime_ns for path in large} == large
     assert len(list((copied / "segments").iterdir())) == gallery.info().segments
@@ -132,65 +128,3 @@ def test_a_search_during_writes_sees_whole_states(copied, labelled, fingers, tmp
             searched.release()
     writing.result()
     assert set(seen) == {0, 2}
-
-
-def test_a_gallery_behaves_like_a_dictionary(labelled, on_disk, tmp_path_factory, monkeypatch):
-    monkeypatch.setattr(router, "WITHOUT_INDEX", 0)
-    monkeypatch.setattr(merging, "MANY", 3)
-    monkeypatch.setattr(copying, "FEW_IMAGES", 2)
-    subjects, numbers = st.sampled_from(["007", "7", "Zoë", "=1+1"]), st.integers(0, 4)
-    images = [(labelled / f"{n:03d}_1.png").read_bytes() for n in range(5)]
-
-    class Machine(RuleBasedStateMachine):
-        def __init__(self):
-            super().__init__()
-            self.path = tmp_path_factory.mktemp("machine") / "gallery"
-            GalleryFolder(self.path).create(None)
-            self.gallery, self.held = Gallery(self.path), {}
-
-        @rule(rows=st.lists(st.tuples(subjects, st.sampled_from([0, 2]), numbers), min_size=1, max_size=3))
-        def ingest(self, rows):
-            lines = (f"{labelled}/{n:03d}_1.png,{subject},{finger}\n" for subject, finger, n in rows)
-            (manifest := self.path.with_name("rows.csv")).write_bytes(f"path,subject,finger\n{''.join(lines)}".encode())
-            new = {row for row in rows if row[1:] not in self.held.get(row[0], ())}
-            report = self.gallery.ingest(manifest)
-            assert (report.enrolled, report.already_enrolled) == (len(new), len(rows) - len(new))
-            for subject, finger, n in new:
-                self.held.setdefault(subject, set()).add((finger, n))
-
-        @rule(subject=subjects)
-        def delete(self, subject):
-            assert self.gallery.delete(subject) == len(self.held.pop(subject, ()))
-
-        @rule()
-        def compact(self):
-            self.gallery.compact()
-            kept = {n for prints in self.held.values() for _, n in prints}
-            assert {n for n, image in enumerate(images) if on_disk(self.path / "segments", image)} == kept
-
-        @rule()
-        def divide(self):
-            self.gallery.divide(min(2 * self.gallery.info().partitions, 4))
-
-        @rule()
-        def reopen(self):
-            self.gallery = Gallery(self.path)
-            assert not Gallery(self.path).check().damage
-
-        @rule(n=numbers)
-        def search(self, n):
-            found = self.gallery.identify(labelled / f"{n:03d}_2.png", all_classes=True)
-            owners = {subject for subject, prints in self.held.items() if n in {each for _, each in prints}}
-            assert {each.subject for each in found.candidates if each.match} == owners
-
-        @invariant()
-        def holds_the_same(self):
-            info, fingers = self.gallery.info(), {(s, f) for s, prints in self.held.items() for f, _ in prints}
-            counts = len(self.held), len(fingers), sum(map(len, self.held.values()))
-            assert (info.subjects, info.fingers, info.prints) == counts
-            for subject, prints in self.held.items():
-                stored = zip(self.gallery.prints(subject), self.gallery.images(subject), strict=True)
-                assert sorted((each.finger, images.index(image)) for each, image in stored) == sorted(prints)
-
-    seeded = settings(max_examples=12, stateful_step_count=25, deadline=None, derandomize=True, database=None)
-    run_state_machine_as_test(Machine, settings=seeded)

@@ -91,10 +91,21 @@ def test_ingest_divide_and_dedup_run_on_the_cluster(cluster, command, labelled, 
         return ran.lines
 
     assert on_the_cluster("ingest", "gallery", labelled / "enrol.csv")[0]["enrolled"] == 50
-    Gallery(tmp_path / "gallery").enrol("again", fingers[8][1])
+    Gallery(tmp_path / "gallery").enrol("again", fingers[8][1], on_duplicate="allow")
     Gallery(tmp_path / "gallery").divide(2)
     assert on_the_cluster("divide", "gallery", "--partitions", 8)[0]["partitions"] == 8
     assert [each["subjects"] for each in on_the_cluster("dedup", "gallery")] == [["008", "again"]]
+
+
+@pytest.mark.parametrize("browser", ["chromium"], indirect=True)
+def test_the_page_works_on_a_cluster_where_one_of_racing_ids_wins(cluster, serving, copied, desk_at, fingers):
+    Gallery(copied).divide(8)
+    with serving(*cluster.command("service", copied), "--workers", 2, under=ALONE) as client:
+        desk_at(client).work_a_day("someone")
+        with ThreadPoolExecutor(4) as threads:
+            images = ({"image": encode(each)} for each in fingers[55] * 2)
+            sent = [threads.submit(client.post, f"/v1/subjects/{n}/prints", files=e) for n, e in enumerate(images)]
+        assert sorted(each.result().status_code for each in sent) == [200, 409, 409, 409]
 
 
 class Load:
@@ -116,7 +127,9 @@ class Load:
     def write(self):
         while not self.stop.is_set():
             path, name = f"/v1/subjects/new {self.rounds}", f"new {self.rounds}"
-            assert self._client.post(f"{path}/prints", files={"image": encode(self._fingers[58][0])}).is_success
+            assert self._client.post(
+                f"{path}/prints?on_duplicate=allow", files={"image": encode(self._fingers[58][0])}
+            ).is_success
             assert {subject for subject, _ in self.matches(58)} == {*self.kept, name}
             if self.rounds % 5 or len(self.kept) == 8:
                 assert self._client.delete(path).is_success

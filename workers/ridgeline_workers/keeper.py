@@ -28,7 +28,8 @@ class Keeper:
         if purge or held != self._tidy:
             files_left = self._process.call(upkeep.keep_up, self._gallery, partitions, purge)
             self._tidy = None if files_left else held
-            self._runner.in_each_worker(partial(upkeep.release_old_files, self._gallery))
+            self._runner.in_each_worker(release := partial(upkeep.release_old_files, self._gallery))
+            self._runner.in_each_committer(release)
         if purge:
             self._next_purge = started + max(PURGE_SECONDS, (time.monotonic() - started) / PURGE_SHARE)
 

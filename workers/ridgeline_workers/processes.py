@@ -46,6 +46,15 @@ class ServiceRunner(Runner):
         for _ in range(self.count):
             self._queue.submit(self._workers.call, work, seconds=TASK_SECONDS, in_turn=True).result()
 
+    def in_each_committer(self, work: Callable[[], object]) -> None:
+        """Those that are busy are passed over."""
+        for _ in range(self._committer.idle):
+            if self._committing.acquire(blocking=False):
+                try:
+                    self._committer.call(work, seconds=TASK_SECONDS, in_turn=True)
+                finally:
+                    self._committing.release()
+
     def close(self) -> None:
         self._workers.close()
         self._committer.close()

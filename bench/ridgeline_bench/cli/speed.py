@@ -38,6 +38,7 @@ class Part(StrEnum):
     BATCH = "batch"
     DEDUP = "dedup"
     SERVICE = "service"
+    REGISTRY = "registry"
     SOAK = "soak"
     TIMINGS = "timings"
 

@@ -23,7 +23,7 @@ def reconcile(first: GalleryView, second: GalleryView) -> np.ndarray:
     with first.latest() as old:  # This is read later, so that nothing which the second has just gained looks stale.
         wanted = _captures(old)
     stale = held[~np.isin(held["version"], wanted["version"])]
-    in_partitions(second, stale["subject_key"], lambda snapshot, own: _drop(snapshot, stale[own]))
+    in_partitions(second, stale["subject_key"], lambda snapshot, own: _drop(second, snapshot, stale[own]))
     return wanted[~np.isin(wanted["version"], held["version"])]
 
 
@@ -40,12 +40,12 @@ def _find(snapshot: Snapshot, captures: np.ndarray) -> Iterator[list[StoredPrint
         yield from by_capture(each for each in prints if each.version in versions).values()
 
 
-def _drop(snapshot: Snapshot, captures: np.ndarray) -> None:
+def _drop(view: GalleryView, snapshot: Snapshot, captures: np.ndarray) -> None:
     if found := [prints[0] for prints in _find(snapshot, captures)]:
         change = Change(snapshot, (each.subject for each in found))
         for each in found:
             del change.held[each.subject][each.capture_id]
-        change.publish()
+        change.publish(view)
 
 
 def _captures(state: GalleryState) -> np.ndarray:

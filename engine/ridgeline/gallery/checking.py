@@ -13,6 +13,7 @@ from ridgeline.gallery.records import StoredPrint
 from ridgeline.gallery.segment import CHECKSUMS_FILE, TEMPLATES_FILE, Segment, index_file
 from ridgeline.gallery.view import GalleryState, GalleryView
 from ridgeline.index.class_index import write_index
+from ridgeline.ledger import verifying
 from ridgeline.model.files import Model
 from ridgeline.prints.values import printable
 from ridgeline.runtime.files import checksum, flush, replace_file
@@ -47,6 +48,9 @@ def check(view: GalleryView, load: LoadQuantiser, advance: ReportProgress) -> Ch
     with view.latest() as state:
         with noting_damage(view.folder.models):
             view.folder.model(state.catalogue)
+        with noting_damage(view.folder.ledger.path):
+            if problems := verifying.verify(view.folder.ledger).problems:
+                raise GalleryError(f"{view.folder.ledger.path} has been altered: {problems[0]}")
         for name in state.partitions:
             with noting_damage(view.folder.partition(name).path):
                 segments += state.snapshot(name).segments

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from itertools import chain, compress, groupby
 
 import numpy as np
@@ -13,19 +14,21 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ridgeline.errors import GalleryError
+from ridgeline.gallery import journal
 from ridgeline.gallery.copying import copy_rows
 from ridgeline.gallery.partitions import split
-from ridgeline.gallery.records import StoredPrint, by_capture
+from ridgeline.gallery.records import StoredPrint, all_prints, by_capture
 from ridgeline.gallery.segment import Segment, keys_of
 from ridgeline.gallery.segment_writer import FinishedSegment
 from ridgeline.gallery.snapshot import Snapshot
 from ridgeline.gallery.sorting import SortedFiles
 from ridgeline.gallery.view import GalleryView
+from ridgeline.ledger.entries import Entry
 from ridgeline.runtime.files import flush
 from ridgeline.runtime.parallel import Item
-from ridgeline_schemas.catalogue import SegmentEntry
+from ridgeline_schemas.catalogue import Catalogue, SegmentEntry
 from ridgeline_schemas.gallery import DELETIONS
-from ridgeline_schemas.results import Deletion, IngestReport, Rejection, Status
+from ridgeline_schemas.results import IngestReport, Rejection, Status
 
 
 @dataclass(frozen=True)
@@ -62,17 +65,20 @@ def in_partitions(view: GalleryView, keys: np.ndarray, change: Callable[[Snapsho
     return results
 
 
-def commit(view: GalleryView, prepared: PreparedSegment) -> IngestReport:
-    """Add a prepared segment to the gallery, but for the captures that other writers have enrolled meanwhile."""
+def commit(view: GalleryView, prepared: PreparedSegment, entry: Entry | None = None) -> IngestReport:
+    """Add a prepared segment to the gallery, but for the captures that other writers have enrolled meanwhile.
+
+    Each partition that changes records the entry, with its own subjects and counts.
+    """
     finished = prepared.segment
     assert isinstance(finished, FinishedSegment)
-    workspace = finished.folder.parent
-    new = Segment(workspace, finished.entry)
+    workspace, new = finished.folder.parent, finished.open()
 
     def admit(snapshot: Snapshot, own: np.ndarray) -> IngestReport:
         if snapshot.catalogue.model != prepared.model:
             raise GalleryError(f"{view.folder.path} was moved to another model meanwhile; enrol these prints again")
-        return _admit(snapshot, new if own.all() else Segment(workspace, copy_rows({new: own}, workspace).entry))
+        part = new if own.all() else copy_rows({new: own}, workspace).open()
+        return _admit(view, snapshot, part, entry)
 
     reports = in_partitions(view, new.subject_keys, admit)
     shutil.rmtree(finished.folder, ignore_errors=True)
@@ -85,51 +91,55 @@ def total(reports: list[IngestReport]) -> IngestReport:
         already_enrolled=sum(each.already_enrolled for each in reports),
         rejections=tuple(chain(*(each.rejections for each in reports))),
         updated=sum(each.updated for each in reports),
+        cases=tuple(chain(*(each.cases for each in reports))),
     )
 
 
-def _admit(snapshot: Snapshot, new: Segment) -> IngestReport:
-    enrolled, updated, already, rejections = 0, 0, 0, []
+def _admit(view: GalleryView, snapshot: Snapshot, new: Segment, entry: Entry | None) -> IngestReport:
+    enrolled, updated, already, rejections, changed = 0, 0, 0, [], []
     change = Change(snapshot, new.column("subject").to_pylist())
-    rows = (StoredPrint(new, row) for row in range(new.entry.rows))
-    for prints in (list(prints) for _, prints in groupby(rows, lambda each: each.version)):
+    for prints in (list(prints) for _, prints in groupby(all_prints(new), lambda each: each.version)):
         first, held = prints[0], change.held[prints[0].subject]
         twins = held.get(first.capture_id)
-        if not twins and (clash := _namesake(first, (each[0] for each in held.values()))):
+        clash = _outdated(first, twins[0]) if twins else _namesake(first, (each[0] for each in held.values()))
+        if clash:
             rejections.append(clash)
-        elif not twins or _stated_dpis(prints) - {each.dpi for each in twins}:
-            held[first.capture_id] = prints
+            continue
+        if not twins or _stated_dpis(prints) - {each.dpi for each in twins}:
             enrolled += len(prints)
         else:
             already += len(twins)
-            if first.attributes.items() - twins[0].attributes.items():
-                held[first.capture_id] = prints
-                updated += len(prints)
-    if enrolled or updated:
-        change.publish(new)
-    return IngestReport(enrolled, already, tuple(rejections), updated=updated)
+            if not first.attributes.items() - twins[0].attributes.items():
+                continue
+            updated += len(prints)
+        held[first.capture_id] = prints
+        changed.append(first.subject)
+    detail = {"enrolled": enrolled, "updated": updated}
+    entry = entry and replace(entry, subjects=tuple(changed), detail=entry.detail | detail, at=datetime.now(UTC))
+    cases = change.publish(view, entry, new) if changed else ()
+    return IngestReport(enrolled, already, tuple(rejections), updated=updated, cases=cases)
 
 
 def _stated_dpis(prints: Iterable[StoredPrint]) -> set[float]:
     return {each.dpi for each in prints if each.dpi_from == "stated"}
 
 
-def delete(view: GalleryView, subjects: Iterable[str]) -> list[Deletion]:
-    """Mark subjects' prints as deleted, in an unfinished migration too."""
-    with view.latest() as state:
-        ids = state.stored_ids(subjects)
+def delete(view: GalleryView, ids: Iterable[str], entry: Entry | None = None) -> dict[str, int]:
+    """Mark the prints of the subjects with these stored ids as deleted, in an unfinished migration too. Counts them."""
+    ids = list(ids)
     deleted: dict[str, int] = {}
 
     def drop(snapshot: Snapshot, own: np.ndarray) -> None:
-        change = Change(snapshot, names := set(compress(ids.values(), own)))
+        change = Change(snapshot, names := set(compress(ids, own)))
         deleted.update({name: sum(map(len, change.held.pop(name).values())) for name in names})
         if view.folder.migration.exists():
             delete(GalleryView(view.folder.migration), names)
-        if any(deleted[name] for name in names):
-            change.publish()
+        if gone := tuple(sorted(name for name in names if deleted[name])):
+            detail = {"prints": sum(map(deleted.__getitem__, gone))}
+            change.publish(view, entry and replace(entry, subjects=gone, detail=detail, gone=gone))
 
-    in_partitions(view, keys_of(ids.values()), drop)
-    return [Deletion(subject, deleted.pop(stored, 0)) for subject, stored in ids.items()]
+    in_partitions(view, keys_of(ids), drop)
+    return deleted
 
 
 class Change:
@@ -141,8 +151,16 @@ class Change:
         self.held = {name: by_capture(known[name]) for name in subjects}
         self._prints_before, self._counts_before = self._prints(), self._counts()
 
-    def publish(self, new: Segment | None = None) -> None:
-        arrivals = {StoredPrint(new, row) for row in range(new.entry.rows)} if new else set()
+    def publish(self, view: GalleryView, entry: Entry | None = None, new: Segment | None = None) -> tuple[int, ...]:
+        """Returns the cases that the entry opens. Only a migration's copy and made-up galleries go without one."""
+        if entry:
+            return journal.publish(view.folder, self._snapshot.name, self.catalogue(new), entry)
+        self._snapshot.folder.publish(self.catalogue(new))
+        return ()
+
+    def catalogue(self, new: Segment | None) -> Catalogue:
+        """Put the change's files in place, and give the catalogue that would make them count."""
+        arrivals = set(all_prints(new) if new else ())
         dropped = defaultdict(list)
         for each in (self._prints_before | arrivals) - self._prints():
             dropped[each.segment].append(each.row)
@@ -154,7 +172,7 @@ class Change:
         }
         if new:
             folder.admit(new.folder)
-        folder.publish(replace(catalogue, segments=entries, **totals))
+        return replace(catalogue, segments=entries, **totals)
 
     def _prints(self) -> set[StoredPrint]:
         return {each for captures in self.held.values() for prints in captures.values() for each in prints}
@@ -177,6 +195,13 @@ def without_rows(segment: Segment, rows: list[int]) -> SegmentEntry:
     pq.write_table(pa.table([deleted], schema=DELETIONS), path, write_page_checksum=True)
     flush(path, segment.folder)
     return replace(segment.entry, deletions=path.name)
+
+
+def _outdated(arrival: StoredPrint, held: StoredPrint) -> Rejection | None:
+    """Reject a capture that was prepared before a correction, which it would undo."""
+    if set(held.corrections) <= set(arrival.corrections):
+        return None
+    return Rejection(arrival.source, arrival.subject, Status.UNREADABLE, "it was corrected meanwhile; send it again")
 
 
 def _namesake(arrival: StoredPrint, held: Iterable[StoredPrint]) -> Rejection | None:

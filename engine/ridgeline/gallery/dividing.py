@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from ridgeline.gallery import journal
 from ridgeline.gallery.commits import without_rows
 from ridgeline.gallery.copying import copy_rows
 from ridgeline.gallery.merging import MOST_ROWS, merge_if_due
 from ridgeline.gallery.partition_folder import MERGE_LOCK, PartitionFolder
 from ridgeline.gallery.partitions import leading_bits, new_name, owners
-from ridgeline.gallery.segment import Segment
 from ridgeline.gallery.segment_writer import FinishedSegment
 from ridgeline.gallery.snapshot import Snapshot
 from ridgeline.gallery.sweep import sweep
@@ -44,10 +44,12 @@ def divide_partition(view: GalleryView, depth: int, name: str) -> None:
                 parts.copy_new(snapshot := state.snapshot(name))
                 finished = parts.finish(snapshot)
                 with gallery.lock_beside(name):
+                    journal.settle_all(gallery)
                     now, names = gallery.catalogue(), [each.name for each in finished]
                     gallery.admit(*finished)
                     others = (each for each in now.partitions if each != name)
-                    gallery.publish(Catalogue(now.format, now.model, partitions=tuple(sorted([*others, *names]))))
+                    partitions = tuple(sorted([*others, *names]))
+                    gallery.publish(Catalogue(now.format, now.model, partitions=partitions, change=now.change))
     sweep(gallery)
     merge_if_due(view, names)
 
@@ -86,9 +88,9 @@ class _Parts:
             folder.path.mkdir()
             for copy, taken in copies:
                 live = np.concatenate([now[source].live[rows] for source, rows in taken.items()])
-                entries.append(without_rows(Segment(self._workspace, copy.entry), np.flatnonzero(~live).tolist()))
+                entries.append(without_rows(copy.open(), np.flatnonzero(~live).tolist()))
             folder.admit(*(copy.folder for copy, _ in copies))
-            catalogue = replace(snapshot.catalogue, segments=tuple(entries))
+            catalogue = replace(snapshot.catalogue, segments=tuple(entries), proposed=None)
             folder.publish(replace(catalogue, **_counts(Snapshot(name, folder, catalogue, None))))
             finished.append(folder.path)
         flush(self._workspace)

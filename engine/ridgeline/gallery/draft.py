@@ -44,15 +44,8 @@ class Draft:
         self._records: list[dict[str, Any]] = []
         self._templates: list[Template] = []
 
-    def add(
-        self,
-        identity: bytes,
-        given: Capture,
-        prints: Sequence[Features],
-        enrolled_at: datetime | None = None,
-        version: int | None = None,
-    ) -> None:
-        """Add a capture, which is stored once, with its prints. Its time and version are new unless they are given."""
+    def add(self, identity: bytes, given: Capture, prints: Sequence[Features], version: int | None = None) -> None:
+        """Add a capture, which is stored once, with its prints. Its version is new unless it is given."""
         image_file, image_row = self._writer.add_image(identity, image) if (image := given.read()) else (None, None)
         capture = {
             "capture_id": identity,
@@ -65,16 +58,18 @@ class Draft:
             "attributes": given.attributes or None,
             "image_file": image_file,
             "image_row": image_row,
-            "enrolled_at": enrolled_at or datetime.now(UTC).replace(microsecond=0),
+            "enrolled_at": given.enrolled_at or datetime.now(UTC).replace(microsecond=0),
             "version": secrets.randbits(64) if version is None else version,
         }
-        for number, features in enumerate(prints):
-            part = b"%d" % (features.finger or -1 - number)
+        for features in prints:
+            # A slap's print is known by its finger, unless that is unknown or corrected, and so may be another's too.
+            by_box = not features.finger or (features.box and given.hints and given.hints.has_corrected(features.box))
+            part = str(features.box if by_box else features.finger)
             self._templates.append(features.template)
             self._records.append(
                 capture
                 | {
-                    "print_id": hashlib.sha256(identity + part).digest()[:16] if features.box else identity,
+                    "print_id": hashlib.sha256(identity + part.encode()).digest()[:16] if features.box else identity,
                     "finger": features.finger,
                     "box": features.box,
                     "source": features.source,

@@ -12,13 +12,14 @@ from typing import Any
 from ridgeline.errors import GalleryError, RidgelineError
 from ridgeline.gallery.partition_folder import COMMIT_LOCK, PartitionFolder
 from ridgeline.gallery.partitions import Partitions, among
+from ridgeline.ledger.database import Ledger
 from ridgeline.model.files import Model
 from ridgeline.runtime.files import flush, try_lock
 from ridgeline_schemas.catalogue import CATALOGUE_FILE, COUNTS, FORMAT, MODELS_FOLDER, MOST_PARTITIONS, Catalogue
 from ridgeline_schemas.results import GalleryInfo
 
 MIGRATION_LOCK = "migration.lock"  # also held by a division
-INCOMING_LOCK = "incoming.lock"  # held only while a workspace is made, or judged abandoned
+INCOMING_LOCK = "incoming.lock"  # held only while a workspace is made, judged abandoned or announced
 WORKSPACE_LOCK = "writer.lock"
 
 
@@ -30,6 +31,7 @@ class GalleryFolder(PartitionFolder):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self.models, self.logs, self.incoming = path / MODELS_FOLDER, path / "logs", path / "incoming"
+        self.ledger = Ledger(path / "ledger")
 
     @cached_property
     def migration(self) -> "GalleryFolder":
@@ -50,7 +52,7 @@ class GalleryFolder(PartitionFolder):
         """The catalogue, with the segments and counts of all partitions together, or of those of these that it has."""
         with self.reading() as own:
             names = among(own.partition_names, partitions)
-            parts = [self.partition(name).catalogue() if name else own for name in names]
+            parts = [self.partition(name).catalogue().under(own) if name else own for name in names]
         counts: dict[str, Any] = {name: sum(getattr(each, name) for each in parts) for name in COUNTS}
         return replace(own, segments=tuple(entry for each in parts for entry in each.segments), **counts)
 
@@ -128,6 +130,15 @@ class GalleryFolder(PartitionFolder):
             self.path.chmod(0o700)
             self.keep_model(model)
             self.publish(Catalogue(FORMAT, model.digest))
+
+
+def is_abandoned(workspace: Path) -> bool:
+    """Whether its writer has ended or died."""
+    try:
+        with (workspace / WORKSPACE_LOCK).open("rb") as file:
+            return try_lock(file, shared=True)
+    except (FileNotFoundError, NotADirectoryError):
+        return True
 
 
 @lru_cache(2 * MOST_PARTITIONS)

@@ -10,6 +10,7 @@ from itertools import accumulate
 import numpy as np
 
 from ridgeline.errors import GalleryError
+from ridgeline.gallery import journal
 from ridgeline.gallery.backlog import reconcile
 from ridgeline.gallery.commits import locked, without_rows
 from ridgeline.gallery.copying import copy_rows
@@ -55,14 +56,20 @@ def purge(view: GalleryView, partitions: Partitions = None, advance: ReportProgr
 def compact(view: GalleryView, advance: ReportProgress = no_progress) -> None:
     """Merge into as few segments as may be, and wait until nothing is left of deleted prints."""
     _in_each(view, None, lambda name: _merge_all(view, name, _smallest_that_fit, advance))
+    remove_deleted(view, advance)
+    if view.folder.migration.exists():
+        compact(GalleryView(view.folder.migration))
+
+
+def remove_deleted(view: GalleryView, advance: ReportProgress = no_progress) -> None:
+    """Purge, and wait until the last reader of the old segments is done and they are removed."""
+    journal.catch_up(view.folder)
     purge(view, None, advance)
     deadline, lingering = time.monotonic() + READERS_SECONDS, sweep_all(view.folder)
     while lingering := lingering and lingering & sweep_all(view.folder):
         if time.monotonic() > deadline:
-            raise GalleryError("a search that began earlier still reads the old segments; compact again when it ends")
+            raise GalleryError("a search that began earlier still reads the old segments; do this again when it ends")
         time.sleep(0.05)
-    if view.folder.migration.exists():
-        compact(GalleryView(view.folder.migration))
 
 
 def _in_each(view: GalleryView, partitions: Partitions, work: Callable[[str], None], wait: bool = True) -> None:
@@ -120,6 +127,6 @@ def _swap(view: GalleryView, name: str, sources: list[Segment], merged: Finished
         entries = [each.entry for each in now.values()]
         if merged.rows:
             deleted_meanwhile = np.flatnonzero(~still_live).tolist()
-            entries.append(without_rows(Segment(merged.folder.parent, merged.entry), deleted_meanwhile))
+            entries.append(without_rows(merged.open(), deleted_meanwhile))
             snapshot.folder.admit(merged.folder)
-        snapshot.folder.publish(replace(snapshot.catalogue, segments=tuple(entries)))
+        snapshot.folder.publish(replace(snapshot.catalogue, segments=tuple(entries), proposed=None))

@@ -13,7 +13,7 @@ from ridgeline.errors import UnreadableError
 from ridgeline.gallery.segment import Segment
 from ridgeline.inputs.captures import Capture
 from ridgeline.prints.features import Features
-from ridgeline.prints.hands import SlapHints
+from ridgeline.prints.hands import Corrections, SlapHints
 from ridgeline.prints.template import Template
 from ridgeline_schemas.results import Box
 
@@ -73,6 +73,14 @@ class StoredPrint:
         return dict(self.segment.value("attributes", self.row) or ())
 
     @property
+    def hints(self) -> SlapHints | None:
+        return (stored := self.segment.value("hints", self.row)) and HINTS.validate_json(stored)
+
+    @property
+    def corrections(self) -> Corrections:
+        return hints.corrections if (hints := self.hints) else ()
+
+    @property
     def tie_breaker(self) -> int:
         """The first half of its id: an order that does not depend on where it is stored."""
         return self.segment.tie_breakers.item(self.row)
@@ -91,7 +99,7 @@ class StoredPrint:
 def as_given(prints: Sequence[StoredPrint]) -> Capture:
     """The capture that these prints came from, to extract it again. Raises GalleryError if its image is damaged."""
     first, dpis = prints[0], {each.dpi_from: each.dpi for each in prints}
-    hints, image = first.segment.value("hints", first.row), first.image()
+    image = first.image()
     return Capture(
         first.source,
         image or b"",
@@ -101,10 +109,16 @@ def as_given(prints: Sequence[StoredPrint]) -> Capture:
         named_from=first.named_from,
         fault=None if image else UnreadableError("filler has no image"),
         container_dpi=dpis.get("container"),
-        hints=hints and HINTS.validate_json(hints),
+        hints=first.hints,
         encounter=first.segment.value("encounter", first.row),
         attributes=first.attributes,
+        enrolled_at=first.enrolled_at,
     )
+
+
+def all_prints(segment: Segment) -> list[StoredPrint]:
+    """Those of a new segment, of which none is deleted yet."""
+    return [StoredPrint(segment, row) for row in range(segment.entry.rows)]
 
 
 def by_capture(prints: Iterable[StoredPrint]) -> dict[bytes, list[StoredPrint]]:

@@ -131,6 +131,14 @@ class Segment:
             return sorted(set(rows).difference(gone.tolist()))
         return sorted(rows)
 
+    def keys_from(self, first: int, count: int) -> np.ndarray:
+        """So many distinct keys of its subjects, from this one up. Deleted subjects' are among them."""
+        ordered, rows = self._subject_order[0], count
+        start = ordered.searchsorted(np.uint64(first))
+        while len(keys := np.unique(ordered[start : start + rows])) < count and start + rows < len(ordered):
+            rows *= 4
+        return keys[:count]
+
     def template(self, row: int) -> bytes:
         if stored := self._templates.read(row):
             return stored
@@ -186,6 +194,13 @@ class Segment:
             extract = ClassIndex.read(np.frombuffer(file.getvalue(), np.uint8))
         self._extracts = dict(list(self._extracts.items())[1 - EXTRACTS_KEPT :]) | {key: extract}
         return extract
+
+    def link_into(self, folder: Path) -> None:
+        """Make a folder of hard links to its files. Those of other catalogues' deletions may be swept at any moment."""
+        folder.mkdir()
+        for path in self.folder.iterdir():
+            if not path.name.startswith("deleted-") or path.name == self.entry.deletions:
+                (folder / path.name).hardlink_to(path)
 
     def checksums(self) -> dict[str, str]:
         with self._reading(CHECKSUMS_FILE) as path:

@@ -32,6 +32,9 @@ class FinishedSegment:
     def entry(self) -> SegmentEntry:
         return SegmentEntry(self.folder.name, self.rows, format=FORMAT)
 
+    def open(self) -> segment.Segment:
+        return segment.Segment(self.folder.parent, self.entry)
+
 
 class SegmentWriter:
     def __init__(self, workspace: Path) -> None:

@@ -6,9 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from ridgeline.gallery.partition_folder import PartitionFolder
+from ridgeline.gallery.partitions import KEY_BITS
 from ridgeline.gallery.records import StoredPrint
 from ridgeline.gallery.segment import Segment
 from ridgeline_schemas.catalogue import Catalogue
+
+KEYS_AT_ONCE = 256
 
 
 class Snapshot:
@@ -38,6 +41,15 @@ class Snapshot:
             for row in segment.rows_of(keys):
                 found[segment.value("subject", row)].append(StoredPrint(segment, row))
         return found
+
+    def subjects_from(self, first: int) -> Iterator[list[StoredPrint]]:
+        """Each subject's prints, in the order of the subjects' keys, from this key up."""
+        while self.segments and first < 1 << KEY_BITS:
+            keys = np.unique(np.concatenate([each.keys_from(first, KEYS_AT_ONCE) for each in self.segments]))
+            if not len(keys := keys[:KEYS_AT_ONCE]):
+                return
+            yield from sorted(self.prints_by_key(keys).values(), key=lambda own: own[0].subject_key)
+            first = int(keys[-1]) + 1
 
     def live_values(self, attribute: str) -> np.ndarray:
         """One of the segments' arrays of uint64, for every live print."""

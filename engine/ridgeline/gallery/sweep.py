@@ -3,9 +3,8 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 
-from ridgeline.gallery.folder import INCOMING_LOCK, WORKSPACE_LOCK, GalleryFolder
+from ridgeline.gallery.folder import INCOMING_LOCK, GalleryFolder, is_abandoned
 from ridgeline.gallery.partition_folder import PartitionFolder, parse_catalogue
 from ridgeline.gallery.partitions import Partitions, among
 from ridgeline.runtime.files import try_lock
@@ -18,6 +17,7 @@ def sweep(gallery: GalleryFolder, partition: str = "") -> set[str]:
     # Files are only moved while commits wait. They go when the workspace does.
     with gallery.workspace() as bin_, folder.lock(), gallery.lock_beside(partition, shared=True):
         needed = [folder.catalogue(), *_still_read(folder)]
+        needed += [each.proposed for each in needed if each.proposed]
         folders = [{*(entry.name for entry in each.segments), *each.partitions} for each in needed]
         names, deletions = set().union(*folders), {entry.deletions for each in needed for entry in each.segments}
         unwanted = [
@@ -27,7 +27,7 @@ def sweep(gallery: GalleryFolder, partition: str = "") -> set[str]:
         if not partition:
             unwanted += (path for path in gallery.models.glob("*") if all(path.name != each.model for each in needed))
             with gallery.lock(INCOMING_LOCK):
-                unwanted += filter(_abandoned, gallery.incoming.glob("*"))
+                unwanted += filter(is_abandoned, gallery.incoming.glob("*"))
         for number, path in enumerate(unwanted):
             with suppress(FileNotFoundError):  # A writer that is ending removes its own workspace.
                 path.rename(bin_ / str(number))
@@ -51,11 +51,3 @@ def _still_read(folder: PartitionFolder) -> Iterator[Catalogue]:
                 path.unlink()
             else:
                 yield parse_catalogue(path, file.read())
-
-
-def _abandoned(workspace: Path) -> bool:
-    try:
-        with (workspace / WORKSPACE_LOCK).open("r+b") as file:
-            return try_lock(file)
-    except (FileNotFoundError, NotADirectoryError):
-        return True

@@ -11,7 +11,7 @@ from unicodedata import normalize
 import numpy as np
 
 from ridgeline.gallery.folder import GalleryFolder
-from ridgeline.gallery.partitions import split
+from ridgeline.gallery.partitions import owners, split
 from ridgeline.gallery.records import StoredPrint
 from ridgeline.gallery.segment import keys_of
 from ridgeline.gallery.snapshot import Snapshot
@@ -87,11 +87,23 @@ class GalleryState:
     def snapshot(self, name: str) -> Snapshot:
         if name not in self._read:
             own = self._stack.enter_context(self.view.folder.partition(name).reading()) if name else self.catalogue
-            self._read[name] = self.view.snapshot(name, own)
+            self._read[name] = self.view.snapshot(name, own.under(self.catalogue))
         return self._read[name]
+
+    def is_overtaken(self) -> bool:
+        """Whether prints may have moved since it began, so that its partitions could each lack them."""
+        if not self.catalogue.partitions:
+            return False
+        now = self.view.folder.catalogue()
+        return now.change != self.catalogue.change and now.model == self.catalogue.model
 
     def snapshots(self) -> Iterator[Snapshot]:
         return map(self.snapshot, self.partitions)
+
+    def subjects_from(self, first: int) -> Iterator[list[StoredPrint]]:
+        """Each subject's prints, in the order of the subjects' keys, from this key up."""
+        [start] = owners(self.partitions, np.array([first], np.uint64))
+        return (own for name in self.partitions[start:] for own in self.snapshot(name).subjects_from(first))
 
     def prints_of(self, subjects: Iterable[str]) -> dict[str, list[StoredPrint]]:
         return self.prints_by_key(keys_of(set(subjects)))

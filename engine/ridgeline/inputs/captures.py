@@ -3,13 +3,16 @@
 import hashlib
 import stat
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from itertools import cycle
 from pathlib import Path
 
 from ridgeline.errors import BadPrintError, RidgelineError, UnreadableError, UnusableError
 from ridgeline.inputs.decoders import LEAST_DPI, MOST_DPI
 from ridgeline.prints.hands import SlapHints
+from ridgeline.prints.positions import parse_finger
 from ridgeline.prints.values import number, printable, text
 from ridgeline_schemas.patterns import Pattern
 from ridgeline_schemas.results import Rejection, Status
@@ -33,6 +36,8 @@ class Capture:
     hints: SlapHints | None = None  # likewise
     encounter: str | None = None  # the same for a subject's captures that were taken together
     attributes: dict[str, str] = field(default_factory=dict)
+    enrolled_at: datetime | None = None  # if it comes from a gallery, or from the export of one
+    record: int | None = None  # in an export: which of an exchange file's records it is, from 0
 
     @property
     def person(self) -> str:
@@ -59,6 +64,15 @@ class Capture:
             return self.image.read_bytes()
         except (OSError, ValueError) as error:
             raise UnreadableError(f"cannot read {printable(self.image)}: {getattr(error, 'strerror', error)}") from None
+
+
+def with_positions(rows: list[Capture], fingers: Sequence[str] | None) -> list[Capture]:
+    """The rows with these stated positions: one for all of them, one for each, or none."""
+    if not (positions := list(map(parse_finger, fingers or ()))):
+        return rows
+    if len(positions) not in (1, len(rows)):
+        raise RidgelineError(f"there are {len(positions)} fingers for {len(rows)} images; give one, or one for each")
+    return [replace(row, finger=position) for row, position in zip(rows, cycle(positions))]
 
 
 def rejection(given: Capture, error: BadPrintError) -> Rejection:

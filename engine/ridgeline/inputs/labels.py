@@ -9,13 +9,14 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ridgeline.errors import RidgelineError, UnreadableError
+from ridgeline.inputs import provenance
 from ridgeline.inputs.captures import Capture, parse_dpi, parse_encounter
 from ridgeline.prints.attributes import parse_attributes, parse_key
 from ridgeline.prints.positions import names_a_finger, parse_finger
 from ridgeline.prints.values import number, printable, text
 from ridgeline_schemas.patterns import Pattern
 
-COLUMNS = ("path", "subject", "finger", "dpi", "pattern", "impression", "encounter")
+COLUMNS = ("path", "subject", "finger", "dpi", "pattern", "impression", "encounter", provenance.COLUMN)
 _ATTRIBUTE = "attribute "  # and its key: our name for a column that holds one
 
 _IN_NAMES = {"subject", "finger", "dpi", "impression"}
@@ -97,7 +98,7 @@ class Labeller:
                 raise RidgelineError("the subject is empty")
             impression = number(row.get("impression"))
             attributes = {name.removeprefix(_ATTRIBUTE): row[name] for name in self._attribute_columns}
-            return Capture(
+            given = Capture(
                 source,
                 image,
                 text(row["subject"]),
@@ -109,6 +110,7 @@ class Labeller:
                 encounter=parse_encounter(row.get("encounter")),
                 attributes=self._attributes | parse_attributes(attributes),
             )
+            return provenance.restore(given, known) if (known := text(row.get(provenance.COLUMN))) else given
         except RidgelineError as error:
             return Capture(source, b"", text(row.get("subject")), fault=UnreadableError(str(error)))
 

@@ -8,9 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from ridgeline.errors import RidgelineError, UnreadableError
+from ridgeline.inputs import provenance
 from ridgeline.inputs.captures import Capture
 from ridgeline.inputs.labels import COLUMNS, Labeller
 from ridgeline.prints.values import printable
+from ridgeline.runtime.tables import GUARD
 
 HEADER_WITHIN = 20  # lines, which leaves room for a title
 
@@ -33,6 +35,8 @@ def read_manifest(path: Path, labeller: Labeller) -> Iterator[Capture]:
         if not any(cell.strip() for cell in cells) or cells == header:
             continue
         row = {name: cells[i].strip() if i < len(cells) else "" for name, i in places.items()}
+        if row.get(provenance.COLUMN):  # An export guards its text against spreadsheets.
+            row = {name: cell.removeprefix(GUARD) for name, cell in row.items()}
         source = f"{printable(path)}, line {line} ({row['path']})"
         given = labeller.row(source, path.parent / row["path"].replace("\\", "/"), row)
         if any(cell.strip() for cell in cells[len(header) :]):

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ridgeline.errors import RidgelineError, UnreadableError
+from ridgeline.inputs import provenance
 from ridgeline.inputs.captures import Capture
 from ridgeline.inputs.datasets import ParquetFile
 from ridgeline.inputs.labels import COLUMNS, Labeller
@@ -129,7 +130,10 @@ def write_shard(path: Path, captures: Iterable[Capture], keys: Sequence[str] = (
     with pq.ParquetWriter(partial, schema, compression="none", use_dictionary=False, write_page_checksum=True) as file:
         for group in batches(captures, GROUP_ROWS):
             rows = [
-                vars(each) | {key: each.attributes.get(key) for key in keys} | {"image": each.read()} for each in group
+                vars(each)
+                | {key: each.attributes.get(key) for key in keys}
+                | {"image": each.read(), provenance.COLUMN: provenance.describe(each)}
+                for each in group
             ]
             file.write_table(pa.Table.from_pylist(rows, schema))
     partial.replace(path)

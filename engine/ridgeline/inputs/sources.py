@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from ridgeline.errors import RidgelineError
-from ridgeline.inputs import datasets
+from ridgeline.inputs import datasets, exports
 from ridgeline.inputs.captures import Capture
 from ridgeline.inputs.exchange import unpack, xml
 from ridgeline.inputs.labels import Labeller, require_names_of_people
@@ -85,6 +85,8 @@ def _open(location: str | os.PathLike[str], labeller: Labeller) -> list[Run]:
         raise RidgelineError(f"{path} does not exist")
     elif path.suffix.lower() in MANIFESTS and path.is_file():
         runs = [list(read_manifest(path, labeller))]
+    elif manifest := exports.manifest_in(path):
+        runs = [list(read_manifest(manifest, labeller))]
     else:
         files = list(_files(path)) if path.is_dir() else [path]
         parquet = [file for file in files if file.suffix.lower() in datasets.SUFFIXES]

@@ -5,8 +5,9 @@ the merge is killed. Readers share a lock on the table, which a merge needs for 
 """
 
 import json
+import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from itertools import groupby
@@ -20,15 +21,13 @@ from ridgeline.runtime.files import flush, locked_file
 MANY = 32  # small files of today, which are then merged; those of an earlier day are merged if there are two
 SMALL_BYTES = 2 << 20
 MOST_AT_ONCE = 2000  # files in one merge, so that a long backlog does not hold up the writer who meets it
+WRITING_SECONDS = 1  # in which a writer who lives finishes a file
 _LOCK, _REPLACES = "merge.lock", b"replaces"
 
 
 def add(folder: Path, table: pa.Table, day: str | None = None, kind: str = "rows") -> None:
     """Write rows as a new file of the table, which appears whole or not at all."""
-    path = folder / f"{day or _today()}-{uuid.uuid4().hex}-{kind}.partial"
-    pq.write_table(table, path)
-    flush(path)
-    path.replace(path.with_suffix(".parquet"))
+    _write(folder / f"{day or _today()}-{uuid.uuid4().hex}-{kind}.partial", table)
 
 
 @contextmanager
@@ -47,6 +46,28 @@ def merge(folder: Path, schema: pa.Schema, rounds: float = 1) -> None:
             of_day = list(paths)
             while rounds and _merge_day(folder, schema, day, of_day):
                 rounds, of_day = rounds - 1, sorted(folder.glob(f"{day}*.parquet"))
+
+
+def rewrite(folder: Path, edit: Callable[[pa.Table], pa.Table | None]) -> None:
+    """Replace each file for which `edit` gives another table. Damaged and half-written files are removed."""
+    with locked_file(folder / _LOCK, wait=True):
+        if partial := list(folder.glob("*.partial")):
+            time.sleep(WRITING_SECONDS)
+        for path in partial:
+            path.unlink(missing_ok=True)
+        sound, damaged, replaced = _sort_out(sorted(folder.glob("*.parquet")))
+        for path in (*damaged, *(folder / name for name in replaced)):
+            path.unlink(missing_ok=True)
+        for path in sound:
+            if (edited := edit(pq.ParquetFile(path).read(use_threads=False))) is not None:
+                _write(path.with_suffix(".partial"), edited)
+        flush(folder)
+
+
+def _write(partial: Path, table: pa.Table) -> None:
+    pq.write_table(table, partial)
+    flush(partial)
+    partial.replace(partial.with_suffix(".parquet"))
 
 
 def _today() -> str:

@@ -8,9 +8,37 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ridgeline.operations import comparing, deduplicating, enrolling, migrating, searching, subjects, upkeep
+    from ridgeline.operations import (
+        accounting,
+        comparing,
+        correcting,
+        deciding,
+        deduplicating,
+        enrolling,
+        erasing,
+        exporting,
+        listing,
+        migrating,
+        searching,
+        subjects,
+        upkeep,
+    )
 
-__all__ = ["comparing", "deduplicating", "enrolling", "migrating", "searching", "subjects", "upkeep"]
+__all__ = [
+    "accounting",
+    "comparing",
+    "correcting",
+    "deciding",
+    "deduplicating",
+    "enrolling",
+    "erasing",
+    "exporting",
+    "listing",
+    "migrating",
+    "searching",
+    "subjects",
+    "upkeep",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -10,6 +10,7 @@ from ridgeline.gallery import merging
 from ridgeline.gallery.commits import PreparedSegment, commit
 from ridgeline.gallery.sweep import sweep_all
 from ridgeline.gallery.view import GalleryView
+from ridgeline.ledger.entries import Entry
 from ridgeline.operations.preparing import gather
 from ridgeline.runtime.parallel import Pool
 from ridgeline_schemas.results import IngestReport
@@ -23,7 +24,9 @@ class Done(NamedTuple):
     rows_read: int = 0
 
 
-def commit_shares(view: GalleryView, pool: Pool, make: Make, shares: Iterable[Any]) -> Iterator[Done]:
+def commit_shares(
+    view: GalleryView, pool: Pool, make: Make, shares: Iterable[Any], entry: Entry | None = None
+) -> Iterator[Done]:
     """Have the pool `make` each share. This process commits them, unless the gallery is divided.
 
     There, prints wait until each partition has about a share's worth. Then each commits and merges, in a worker.
@@ -33,7 +36,7 @@ def commit_shares(view: GalleryView, pool: Pool, make: Make, shares: Iterable[An
         waiting, count = defaultdict[tuple[str, str], list[Path]](list), 0
 
         def commit_waiting() -> Iterator[Done]:
-            yield from map(Done, pool.map(partial(_commit_sorted, view, workspace), list(waiting.items())))
+            yield from map(Done, pool.map(partial(_commit_sorted, view, workspace, entry), list(waiting.items())))
             while waiting:
                 for path in waiting.popitem()[1]:
                     path.unlink()
@@ -45,7 +48,7 @@ def commit_shares(view: GalleryView, pool: Pool, make: Make, shares: Iterable[An
                     waiting[name, prepared.model].append(path)
                 count += bool(prepared.segment)
             else:
-                report = commit(view, prepared)
+                report = commit(view, prepared, entry)
             yield Done(report, prepared.subject_keys, prepared.rows_read)
             merging.merge_if_due(view, [""], more_to_come=True)
             if count >= max(len(waiting), 1):
@@ -59,8 +62,10 @@ def commit_shares(view: GalleryView, pool: Pool, make: Make, shares: Iterable[An
         merging.merge_if_due(view)
 
 
-def _commit_sorted(view: GalleryView, workspace: Path, share: tuple[tuple[str, str], list[Path]]) -> IngestReport:
+def _commit_sorted(
+    view: GalleryView, workspace: Path, entry: Entry | None, share: tuple[tuple[str, str], list[Path]]
+) -> IngestReport:
     (partition, model), files = share
-    report = commit(view, PreparedSegment(gather(view, workspace, files), model))
+    report = commit(view, PreparedSegment(gather(view, workspace, files), model), entry)
     merging.merge_if_due(view, [partition], more_to_come=True)
     return report

@@ -20,6 +20,7 @@ from ridgeline.operations.subjects import enrolled
 from ridgeline.prints.features import Features
 from ridgeline.runtime.parallel import Runner
 from ridgeline_schemas.patterns import PATTERNS
+from ridgeline_schemas.registry import Action
 from ridgeline_schemas.results import Classification, Inspection, Rejection, Status, Verification
 
 if TYPE_CHECKING:
@@ -82,16 +83,32 @@ def compare(gallery: OpenGallery, subject: str, print_id: str, rows: list[Captur
 
     if len(captures := [each for row in rows for each in unpack(row)]) > MOST_PRINTS:
         raise RidgelineError(TOO_MANY)
-    with gallery.view.latest() as state:
-        loaded, [stored] = load(state.model), enrolled(state, subject, print_id)
-        template, own, given = stored.template(), _usable(loaded, [as_given([stored])]), _usable(loaded, captures)
-    if isinstance(own, Rejection):
-        raise error_of(own)
-    if isinstance(given, Rejection):
+    loaded, [shown] = _read_again(gallery, [(subject, print_id)])
+    if isinstance(given := _usable(loaded, captures), Rejection):
         raise error_of(given)
-    shown = max(own, key=lambda each: loaded.scorer.score(each.features.template, template)) if own[1:] else own[0]
     best, _, scored = _best_pair(loaded, given, [shown], charged=False)
     return drawing.draw_pair(best, shown, scored)
+
+
+def picture(gallery: OpenGallery, *prints: tuple[str, str]) -> Inspection:
+    """Draw an enrolled print, or two side by side. Each is named by its subject and its id."""
+    from ridgeline.operations import drawing
+
+    loaded, (first, *second) = _read_again(gallery, prints)
+    return drawing.draw_pair(*_best_pair(loaded, [first], second)) if second else drawing.draw_print(first)
+
+
+def _read_again(gallery: OpenGallery, prints: Sequence[tuple[str, str]]) -> tuple["LoadedModel", list["Examined"]]:
+    """Extract enrolled prints from their captures, for the readings that a template does not keep."""
+    with gallery.view.latest() as state:
+        loaded, stored, found = load(state.model), [enrolled(state, *each)[0] for each in prints], []
+        gallery.record(Action.VIEW_IMAGE, (each.subject for each in stored), prints=[name for _, name in prints])
+        for each in stored:
+            if isinstance(own := _usable(loaded, [as_given([each])]), Rejection):
+                raise error_of(own)
+            likeness = partial(loaded.scorer.score, each.template())
+            found.append(max(own, key=lambda seen: likeness(seen.features.template)) if own[1:] else own[0])
+    return loaded, found
 
 
 def _usable(loaded: "LoadedModel", captures: list[Capture]) -> "list[Examined] | Rejection":

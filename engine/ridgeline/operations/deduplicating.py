@@ -8,28 +8,35 @@ import io
 import shutil
 import uuid
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from ridgeline.errors import RidgelineError
+from ridgeline.gallery import journal
 from ridgeline.gallery.snapshot import Snapshot
-from ridgeline.gallery.view import GalleryView
-from ridgeline.operations.galleries import OpenGallery
+from ridgeline.gallery.view import GalleryState, GalleryView
+from ridgeline.ledger import recording
+from ridgeline.ledger.entries import Opening
+from ridgeline.operations.admitting import own_prints_case, shared_fingers
+from ridgeline.operations.galleries import OpenGallery, load
 from ridgeline.runtime.files import replace_file
 from ridgeline.runtime.parallel import slices
 from ridgeline.search import fusion
 from ridgeline.search.effort import require_level
 from ridgeline.search.holders import Holders
-from ridgeline.search.links import LINK, LinkFinder, list_duplicates
+from ridgeline.search.links import LINK, LinkFinder, list_duplicates, subjects_of
 from ridgeline.search.router import Router
+from ridgeline_schemas.registry import Action, CaseKind
 from ridgeline_schemas.requests import Effort, SearchOptions
 from ridgeline_schemas.results import Duplicate
 
 DUPLICATES_LOCK = "dedup.lock"
 SEARCHED_FILE = "searched.npz"  # the signatures of everyone whom the last finished run covered
 SHARE = 200  # subjects
+CASES_AT_ONCE = 2000  # Commits wait while these are opened.
 
 Share = tuple[np.ndarray, list[int], Holders]
 """Subjects' keys, the prints known to be shared, and who holds the partitions."""
@@ -38,9 +45,10 @@ Share = tuple[np.ndarray, list[int], Holders]
 def find_duplicates(
     gallery: OpenGallery, false_pairs: float, effort: Effort | str, only_new: bool = False
 ) -> list[Duplicate]:
-    """List the subjects who share fingers, best first. A whole run may be expected to list `false_pairs` wrongly.
+    """List the subjects who share fingers, best first, and open their cases.
 
-    With `only_new`, it searches only for those who have been enrolled or changed since the last finished run.
+    A whole run may be expected to list `false_pairs` wrongly. With `only_new`, it searches only for those who have
+    been enrolled or changed since the last finished run.
     """
     if not 0 < false_pairs < np.inf:
         raise RidgelineError(f"the number of false pairs must be above 0, not {false_pairs}")
@@ -73,10 +81,26 @@ def find_duplicates(
                     advance(len(searched))
         searched, links = _read(list(kept.glob("*.npz")))
         with view.latest() as state:
-            found = list_duplicates(state, links, fusion.threshold(options.fpir, held.fingers))
+            found = _with_cases(
+                gallery, state, list_duplicates(state, links, fusion.threshold(options.fpir, held.fingers)), links
+            )
         _write(folder / SEARCHED_FILE, np.union1d(signatures, searched), links[:0])
         shutil.rmtree(kept)
     return found
+
+
+def _with_cases(
+    gallery: OpenGallery, state: GalleryState, found: list[Duplicate], links: np.ndarray
+) -> list[Duplicate]:
+    """Open a case for each, and for each subject whose own prints disagree. Those already decided are left out."""
+    doubtful = state.prints_of(subjects_of(state, links["first"][links["first"] == links["second"]]).values())
+    openings = [Opening(CaseKind.DUPLICATE, each.subjects, shared_fingers(each), each.score) for each in found]
+    openings += (each for prints in doubtful.values() for each in own_prints_case(load(state.model), prints))
+    entry, numbers = gallery.entry(Action.DEDUP, found=len(found)), []
+    journal.catch_up(gallery.folder)
+    for some in slices(openings, CASES_AT_ONCE) if openings else [[]]:
+        numbers += recording.record(gallery.folder.ledger, replace(entry, opens=tuple(some)))
+    return [replace(each, case=number) for each, number in zip(found, numbers, strict=False) if number]
 
 
 def _subjects(snapshot: Snapshot) -> np.ndarray:
@@ -88,13 +112,15 @@ def _subjects(snapshot: Snapshot) -> np.ndarray:
 
 
 def _search(view: GalleryView, options: SearchOptions, both_ways: bool, share: Share) -> tuple[np.ndarray, np.ndarray]:
-    """Returns the signatures of the subjects searched, and their links."""
+    """Returns the subjects' signatures and links. One whose own prints disagree is linked to itself."""
     keys, shared, holders = share
     with view.latest() as state:
         subjects = state.prints_by_key(keys).values()
         finder = LinkFinder(Router(state, holders, both_ways), options, shared)
         signatures = [np.bitwise_xor.reduce([np.uint64(e.tie_breaker ^ e.version) for e in own]) for own in subjects]
         links = [link for own in subjects for link in finder.links_of(own)]
+        doubtful = (own[0].tie_breaker for own in subjects if any(own_prints_case(load(state.model), own)))
+        links += [(each, each, 0, False, 0, 0, False) for each in doubtful]
     return np.array(signatures, np.uint64), np.array(links, LINK)
 
 

@@ -8,13 +8,14 @@ import os
 import shutil
 import uuid
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from ridgeline.errors import GalleryError, UnreadableError, UnusableError
-from ridgeline.gallery import backlog
+from ridgeline.gallery import backlog, journal
 from ridgeline.gallery.commits import PreparedSegment, commit
 from ridgeline.gallery.folder import MIGRATION_LOCK, GalleryFolder
 from ridgeline.gallery.partition_folder import MERGE_LOCK, PartitionFolder
@@ -25,6 +26,7 @@ from ridgeline.gallery.sorting import new_draft
 from ridgeline.gallery.sweep import sweep
 from ridgeline.gallery.view import GalleryView
 from ridgeline.inputs.captures import Capture, rejection
+from ridgeline.ledger.entries import Entry
 from ridgeline.model.files import Model
 from ridgeline.operations import enrolling
 from ridgeline.operations.committing import commit_shares
@@ -34,6 +36,7 @@ from ridgeline.prints.features import Features
 from ridgeline.runtime.files import flush, replace_file
 from ridgeline.runtime.parallel import Pool, ReportProgress, batches, slices
 from ridgeline_schemas.catalogue import FORMAT, Catalogue
+from ridgeline_schemas.registry import Action
 from ridgeline_schemas.results import IngestReport, MigrationReport, Rejection, Status
 
 COPIED_FILE = "templates-copied"  # in the second gallery, if its templates are the first's
@@ -45,6 +48,7 @@ class _Order:
     model: Model
     keep_templates: bool
     drop_unusable: bool
+    entry: Entry
 
 
 @dataclass(frozen=True)
@@ -62,9 +66,10 @@ def migrate(gallery: OpenGallery, model: Model | None, again: bool, drop_unusabl
     model = model or (default if (default := Model.find()).extracts_as(own) else own)
     if not again and (catalogue.format, catalogue.model) == (FORMAT, model.digest):
         return _unchanged(gallery)
-    log = gallery.log
+    log, entry = gallery.log, gallery.entry(Action.MIGRATE, model=model.digest)
+    order = _Order(model, not again and model.extracts_as(own), drop_unusable, entry)
     with gallery.runner.pool(catalogue.prints) as pool, gallery.runner.progress(catalogue.prints, "extracting") as done:
-        report = _migrate(gallery.view, _Order(model, not again and model.extracts_as(own), drop_unusable), pool, done)
+        report = _migrate(gallery.view, order, pool, done)
     log.append("rejections", map(vars, report.rejections))
     return report
 
@@ -113,7 +118,8 @@ def _migrate(view: GalleryView, order: _Order, pool: Pool, advance: ReportProgre
                 if unaccounted := len(missing()):
                     raise GalleryError(f"{unaccounted} captures are not accounted for")
                 if swapped := order.drop_unusable or not lost:
-                    _swap(folder, second)
+                    losers = tuple(each.subject for each in (*lost.values(), *dropped))
+                    _swap(folder, second, replace(order.entry, subjects=losers, at=datetime.now(UTC)))
                 break
         if swapped:
             _remove_second(folder)
@@ -159,7 +165,7 @@ def _prepare(
                 if loss and not (prints and order.drop_unusable):
                     lost.append(_Lost(**vars(loss), version=first.version))
                 else:
-                    draft.add(first.capture_id, given, prints, first.enrolled_at, first.version)
+                    draft.add(first.capture_id, given, prints, first.version)
                     lost += [loss] if loss else []
     return PreparedSegment(draft.finish(), new.catalogue.model, 0, tuple(lost))
 
@@ -184,20 +190,21 @@ def _as_given(prints: list[StoredPrint], may_be_filler: bool) -> Capture:
         return Capture(prints[0].source, b"", prints[0].subject, fault=UnreadableError(str(error)))
 
 
-def _swap(folder: GalleryFolder, second: GalleryView) -> None:
+def _swap(folder: GalleryFolder, second: GalleryView, entry: Entry) -> None:
     """The caller holds the commit lock. Files are linked, so the second gallery is whole until this is done."""
+    journal.settle_all(folder)
     with second.latest() as new, folder.workspace() as workspace:
         if new.catalogue.model != folder.catalogue().model:
             folder.keep_model(new.model)
         if not new.catalogue.partitions:
-            folder.publish(_linked(new.snapshot(""), folder, workspace))
+            journal.publish(folder, "", _linked(new.snapshot(""), folder, workspace), entry)
             return
         names = tuple(new_name(leading_bits(name)) for name in new.partitions)
         for name, snapshot in zip(names, new.snapshots(), strict=True):
             (partition := PartitionFolder(workspace / name)).path.mkdir()
             partition.publish(_linked(snapshot, partition, workspace))
         folder.admit(*(workspace / name for name in names))
-        folder.publish(replace(new.catalogue, partitions=names))
+        journal.publish(folder, "", replace(new.catalogue, partitions=names), entry)
 
 
 def _linked(snapshot: Snapshot, into: PartitionFolder, workspace: Path) -> Catalogue:

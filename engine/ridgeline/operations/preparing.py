@@ -35,10 +35,11 @@ def prepare(view: GalleryView, workspace: Path, sources: Sources) -> PreparedSeg
                 named.update([subject_key(given.subject)] if given.subject else [])
                 attributes = (held[0].attributes if held else {}) | given.attributes
                 if not held or given.dpi not in (None, *(each.dpi for each in held)):
-                    new.append((identity, replace(given, attributes=attributes), len(held)))
+                    hints = held[0].hints if held and held[0].corrections else given.hints
+                    new.append((identity, replace(given, attributes=attributes, hints=hints), len(held)))
                 elif attributes != held[0].attributes:
                     stored = replace(as_given(held), attributes=attributes)
-                    draft.add(identity, stored, [each.features() for each in held], held[0].enrolled_at)
+                    draft.add(identity, stored, [each.features() for each in held])
                 else:
                     already += len(held)
         extracted = model.extractor.extract_all(given for _, given, _ in new)

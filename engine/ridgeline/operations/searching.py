@@ -24,6 +24,7 @@ from ridgeline.prints.positions import RIGHT_SLAP, SLAPS
 from ridgeline.runtime.parallel import Item, batches, slices
 from ridgeline.runtime.timing import Stopwatch
 from ridgeline.search.holders import Holders, Step
+from ridgeline_schemas.registry import Action
 from ridgeline_schemas.requests import SearchOptions
 from ridgeline_schemas.results import Claim, Identification, Rejection, Status
 
@@ -58,11 +59,13 @@ def verify_claim(gallery: OpenGallery, subject: str, probe: Probe, fmr: float) -
     with gallery.view.latest() as state:
         own, extractor = enrolled(state, subject), load(state.model).extractor
         extracted = list(chain(*extractor.extract_all(_captures(probe))))
-        return check_claim(state, own, _within_limit(probe.name, extracted), fmr)
+        claim = check_claim(state, own, _within_limit(probe.name, extracted), fmr)
+        gallery.record(Action.VERIFY, [own[0].subject], status=claim.status, score=claim.score)
+        return claim
 
 
 def search(gallery: OpenGallery, options: SearchOptions, probes: list[Probe]) -> list[Identification]:
-    """Extract and search each probe, in this process and without logging."""
+    """Extract and search each probe, in this process. The caller logs them."""
     results = []
     for probe in probes:
         stopwatch = Stopwatch()
@@ -83,7 +86,7 @@ def warm_up(gallery: OpenGallery, partitions: Partitions = None) -> None:
             return gallery.holders.ask(state, step, among(asked, partitions))
 
     [finger], restricted = PrintSet(0, range(1), 1, range(1, 2)).prints(), copy(gallery)
-    restricted.holders = OnlyThese()
+    restricted.holders, restricted.audited = OnlyThese(), False
     search(restricted, SearchOptions(), [Probe("", [finger, replace(finger, finger=RIGHT_SLAP)])])
 
 
@@ -142,7 +145,8 @@ def _search_in(
 ) -> Identification:
     from ridgeline.search.router import Router
 
-    return Router(state, gallery.holders).identify(name, _within_limit(name, extracted), options, stopwatch)
+    found = Router(state, gallery.holders).identify(name, _within_limit(name, extracted), options, stopwatch)
+    return _audited(gallery, found)
 
 
 def _within_limit(name: str, extracted: list[Features | Rejection]) -> list[Features | Rejection]:
@@ -157,7 +161,17 @@ def _search_enrolled(gallery: OpenGallery, subject: str, options: SearchOptions)
 
     with gallery.view.latest() as state:
         own = enrolled(state, subject)
-        return Router(state, gallery.holders).identify(subject, as_probe(own), options, Stopwatch(), own[0].subject_key)
+        found = Router(state, gallery.holders).identify(
+            subject, as_probe(own), options, Stopwatch(), own[0].subject_key
+        )
+        return _audited(gallery, found, own[0].subject)
+
+
+def _audited(gallery: OpenGallery, found: Identification, *searched_with: str) -> Identification:
+    """The entry names the subjects who reach the threshold."""
+    reached = (each.subject for each in found.candidates if each.score >= (found.threshold or 0))
+    gallery.record(Action.IDENTIFY, (*searched_with, *reached), status=found.status)
+    return found
 
 
 def _logged(gallery: OpenGallery, found: Identification) -> Identification:

@@ -11,34 +11,48 @@ from ridgeline.gallery.view import GalleryState
 from ridgeline.inputs.captures import parse_subject
 from ridgeline.operations.galleries import OpenGallery
 from ridgeline_schemas.patterns import PATTERNS
+from ridgeline_schemas.registry import Action
 from ridgeline_schemas.results import Deletion, EnrolledPrint, Subject
 
 
 def describe(gallery: OpenGallery, subject: str) -> Subject:
     """A subject's prints, without their images."""
     with gallery.view.latest() as state:
-        return Subject(parse_subject(subject), tuple(map(_described, enrolled(state, subject))))
+        prints = enrolled(state, subject)
+        gallery.record(Action.VIEW, [prints[0].subject])
+        return Subject(parse_subject(subject), tuple(map(_described, prints)))
 
 
 def images(gallery: OpenGallery, subject: str, print_id: str | None = None) -> list[bytes]:
     """The capture of each of a subject's prints, as it was received, or only that of one print."""
     with gallery.view.latest() as state:
         prints = enrolled(state, subject, print_id)
+        gallery.record(Action.VIEW_IMAGE, [prints[0].subject], prints=[each.print_id.hex() for each in prints])
         captures = {identity: own[0].image() or b"" for identity, own in by_capture(prints).items()}
         return [captures[each.capture_id] for each in prints]
 
 
-def delete(gallery: OpenGallery, subjects: Iterable[str]) -> list[Deletion]:
+def delete(gallery: OpenGallery, subjects: Iterable[str], reason: str | None = None) -> list[Deletion]:
     """Take subjects out of every later search. Their prints stay on the disk until they are purged."""
-    return gallery.runner.commit(commits.delete, gallery.view, list(map(parse_subject, subjects)))
+    with gallery.view.latest() as state:
+        ids = state.stored_ids(map(parse_subject, subjects))
+    entry = gallery.entry(Action.DELETE, reason=reason)
+    deleted = gallery.runner.commit(commits.delete, gallery.view, list(ids.values()), entry)
+    return [Deletion(subject, deleted.pop(stored, 0)) for subject, stored in ids.items()]
+
+
+def stored_id(gallery: OpenGallery, subject: str) -> str:
+    """An id in the form that it is stored in, or would be."""
+    with gallery.view.latest() as state:
+        return state.stored_ids([subject := parse_subject(subject)])[subject]
 
 
 def enrolled(state: GalleryState, subject: str, print_id: str | None = None) -> list[StoredPrint]:
     """A subject's prints by position and then age, or only the one with this id. Raises NotEnrolledError for none."""
-    [stored_id] = state.stored_ids([subject := parse_subject(subject)]).values()
-    if not (prints := state.prints_of([stored_id])[stored_id]):
+    [stored] = state.stored_ids([subject := parse_subject(subject)]).values()
+    if not (prints := state.prints_of([stored])[stored]):
         raise NotEnrolledError(subject)
-    if print_id and not (prints := [each for each in prints if each.print_id.hex() == print_id]):
+    if print_id is not None and not (prints := [each for each in prints if each.print_id.hex() == print_id]):
         raise NotEnrolledError(subject, print_id)
     return sorted(prints, key=lambda each: (each.finger, each.enrolled_at, each.tie_breaker))
 

@@ -2,11 +2,13 @@
 
 from functools import partial
 
+import numpy as np
+
 from ridgeline.errors import GalleryError, RidgelineError
 from ridgeline.gallery import checking, merging
 from ridgeline.gallery.dividing import divide_partition
 from ridgeline.gallery.folder import MIGRATION_LOCK
-from ridgeline.gallery.partitions import Partitions, leading_bits
+from ridgeline.gallery.partitions import Partitions, leading_bits, split
 from ridgeline.gallery.sweep import sweep, sweep_all
 from ridgeline.gallery.view import GalleryView
 from ridgeline.operations.galleries import OpenGallery, load
@@ -47,6 +49,13 @@ def check(gallery: OpenGallery) -> CheckReport:
     """Verify every file, and rebuild damaged indexes. A new view makes sure that all is read from the disk."""
     with gallery.runner.progress(gallery.folder.catalogue().rows or None, "checking") as advance:
         return checking.check(GalleryView(gallery.folder), lambda model: load(model).quantiser, advance)
+
+
+def tidy(gallery: OpenGallery, keys: np.ndarray) -> None:
+    """Sweep and merge the partitions of the subjects with these keys, unless that is done in the background."""
+    if not gallery.runner.merges_in_background:
+        sweep_all(gallery.folder, own := split(gallery.folder.catalogue().partition_names, keys))
+        merging.merge_if_due(gallery.view, own)
 
 
 def keep_up(gallery: OpenGallery, partitions: Partitions, purge: bool) -> bool:

@@ -33,6 +33,11 @@ def parse_attributes(given: Mapping[str, object]) -> dict[str, str]:
     return {key: value for key, value in parsed.items() if value}
 
 
+def parse_pairs(pairs: Iterable[str], name: str) -> dict[str, str]:
+    """Attributes from texts of the form KEY=VALUE. `name` is that of the option or field that gave them."""
+    return parse_attributes({key: each if each[1:] else each[0] for key, each in split_pairs(pairs, name).items()})
+
+
 def parse_where(where: Where) -> Conditions:
     wanted: dict[str, frozenset[str]] = {}
     for key, given in where.items():

@@ -49,12 +49,30 @@ class Fingertip(NamedTuple):
         return Box(left, top, right - left, bottom - top)
 
 
+Corrections = tuple[tuple[Box, int | None], ...]
+"""For each print of a slap that a person has corrected, oldest first: its box, and its position or None if deleted."""
+
+
 @dataclass(frozen=True)
 class SlapHints:
-    """What a slap's record says of its fingers. Either may be wrong."""
+    """What is said of a slap's fingers. Its record's boxes and missing fingers may be wrong; corrections hold."""
 
     boxes: tuple[tuple[int, Box], ...] = ()  # each with its finger
     missing: tuple[int, ...] = ()  # fingers that are declared amputated or bandaged
+    corrections: Corrections = ()
+
+    def has_corrected(self, box: Box) -> bool:
+        return self.corrected(box, -1) != -1
+
+    def corrected(self, box: Box, finger: int) -> int | None:
+        """The position of the fingertip that is found in this box, or None if it has been deleted."""
+        x, y = box.left + box.width / 2, box.top + box.height / 2
+        near = (
+            position
+            for (left, top, width, height), position in reversed(self.corrections)
+            if abs(x - left - width / 2) < width / 3 and abs(y - top - height / 2) < height / 3
+        )
+        return next(near, finger)
 
 
 @dataclass(frozen=True)

@@ -58,6 +58,11 @@ class Children:
             raise result
         return result
 
+    @property
+    def idle(self) -> int:
+        """How many children wait for a call."""
+        return len(self._idle)
+
     def close(self) -> None:
         """Kill the children. Calls that are under way fail."""
         self._closed = True

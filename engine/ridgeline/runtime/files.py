@@ -11,6 +11,8 @@ from typing import BinaryIO
 
 import xxhash
 
+from ridgeline.errors import RidgelineError
+
 FileState = tuple[int, int, int] | None
 
 
@@ -31,6 +33,13 @@ def replace_file(path: Path, content: bytes) -> None:
     flush(partial)
     partial.replace(path)
     flush(path.parent)
+
+
+def make_new_folder(folder: Path) -> None:
+    """Make a folder, or check that it is empty: nothing writes over, or mixes with, what one holds."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if any(folder.iterdir()):
+        raise RidgelineError(f"{folder} is not empty; name a new or empty folder")
 
 
 def checksum(path: Path) -> str:

@@ -86,7 +86,7 @@ class LinkFinder:
 
 def list_duplicates(state: GalleryState, links: np.ndarray, threshold: float) -> list[Duplicate]:
     """Each pair or group of subjects once, with its highest score, best first. Deleted subjects are left out."""
-    subjects = _subjects_of(state, np.concatenate((links["first"], links["second"])))
+    subjects = subjects_of(state, np.concatenate((links["first"], links["second"])))
     groups = _groups(links[links["shared"] > 0])
     members: dict[object, set[str]] = defaultdict(set)
     best: dict[object, Duplicate] = {}
@@ -117,7 +117,8 @@ def _witness(candidate: Candidate) -> int:
     return int(candidate.pairs[0].print_id[:16], 16)
 
 
-def _subjects_of(state: GalleryState, prints: np.ndarray) -> dict[int, str]:
+def subjects_of(state: GalleryState, prints: np.ndarray) -> dict[int, str]:
+    """Whose each of these prints is, if it is still enrolled."""
     found = (
         StoredPrint(segment, row)
         for snapshot in state.snapshots()

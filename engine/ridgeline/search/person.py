@@ -51,10 +51,15 @@ def sort_out(extracted: Sequence[Features | Rejection]) -> SortedOut:
 
 
 def as_probe(enrolled: Collection[StoredPrint]) -> list[Features]:
-    """Enrolled prints, to search with. Of too many, each position gives its best, then its next best, and so on."""
+    """Enrolled prints, to search with."""
+    return [each.features() for each in best_of(enrolled)]
+
+
+def best_of(enrolled: Collection[StoredPrint]) -> list[StoredPrint]:
+    """As many prints as a probe may have. Each position gives its best, then its next best, and so on."""
     prints = sorted(enrolled, key=lambda each: each.tie_breaker)
     order = _in_turns([each.quality for each in prints], [each.finger for each in prints])
-    return [prints[number].features() for number in order[:MOST_PRINTS]]
+    return [prints[number] for number in order[:MOST_PRINTS]]
 
 
 def _in_turns(qualities: Sequence[int], fingers: Sequence[int]) -> list[int]:

@@ -23,7 +23,7 @@ Repeats = dict[tuple[int, int], float]
 
 def find_repeats(loaded: LoadedModel, templates: Sequence[Template], positions: Sequence[int]) -> Repeats:
     """Prints that are said to be of one position are not compared."""
-    pairs = [(i, j) for i, j in _look_alikes(loaded, templates) if not 0 != positions[i] == positions[j]]
+    pairs = [(i, j) for i, j in look_alikes(loaded, templates) if not 0 != positions[i] == positions[j]]
     scores = {(i, j): loaded.scorer.score(templates[i], templates[j]) for i, j in pairs}
     return {pair: score for pair, score in scores.items() if score >= SAME_FINGER}
 
@@ -36,14 +36,15 @@ def tell_fingers_apart(positions: Sequence[int], repeats: Repeats) -> np.ndarray
     return numbers
 
 
-def _look_alikes(loaded: LoadedModel, templates: Sequence[Template]) -> list[tuple[int, int]]:
+def look_alikes(loaded: LoadedModel, templates: Sequence[Template], first: int = 1) -> list[tuple[int, int]]:
+    """The pairs that have enough votes: of each template from the `first`, with those before it."""
     if len(templates) < 2 or len(templates[0].anchors) == 1:  # A lone anchor has nothing to agree with.
-        return [(i, j) for i in range(len(templates)) for j in range(i)]
+        return [(i, j) for i in range(first, len(templates)) for j in range(i)]
     codes = [loaded.quantiser.bits(each.all_codes) for each in templates]
     bits, anchors = np.concatenate(codes), np.concatenate([each.all_anchors for each in templates])
     owners, radius = np.repeat(np.arange(len(codes)), list(map(len, codes))), round(8 * bits.shape[1] * RADIUS)
-    pairs, start = [], len(codes[0])
-    for i, own in enumerate(codes[1:], 1):
+    pairs, start = [], sum(map(len, codes[:first]))
+    for i, own in enumerate(codes[first:], first):
         distances = hamming(bits[:start], own).ravel()
         hits = np.flatnonzero(distances < radius)
         others, code = np.divmod(hits, len(own))

@@ -48,7 +48,31 @@ class Router:
         stopwatch: Stopwatch,
         without: int | None = None,
     ) -> Identification:
-        """Search with a probe's extracted prints, leaving out the subject whose key is `without`."""
+        """Search with a probe's extracted prints, leaving out the subject whose key is `without`.
+
+        If prints move between subjects meanwhile, each partition might be read when the other has them. Then the
+        search is made again, and in the end under a lock that holds such moves off.
+        """
+        view, search = self.state.view, (name, extracted, options, stopwatch, without)
+        if not self.state.is_overtaken():
+            found = self._identify(*search)
+            if not self.state.is_overtaken():
+                return found
+        with view.latest() as state:
+            found = replace(self, state=state)._identify(*search)
+            if not state.is_overtaken():
+                return found
+        with view.folder.lock(shared=True), view.latest() as state:
+            return replace(self, state=state)._identify(*search)
+
+    def _identify(
+        self,
+        name: str,
+        extracted: Sequence[Features | Rejection],
+        options: SearchOptions,
+        stopwatch: Stopwatch,
+        without: int | None,
+    ) -> Identification:
         with stopwatch.stage("index"):
             selected, enrolled = self._count(conditions := parse_where(options.where))
         threshold = fusion.threshold(options.fpir, selected.fingers)

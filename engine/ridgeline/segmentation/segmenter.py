@@ -81,7 +81,12 @@ class Segmenter:
             shown = ", ".join(NAMES[tip.finger] for tip in tips)
             raise UnusableError(f"it is given as {in_words(given.finger)}, but it is a slap of other fingers: {shown}")
         paper = float(np.median(image.pixels[::16, ::16]))
-        return [Piece(given, _cut(image, tip, tips, paper), tip.finger, tip.box(image.pixels.shape)) for tip in chosen]
+        hints, boxes = given.hints or SlapHints(), [tip.box(image.pixels.shape) for tip in chosen]
+        return [
+            Piece(given, _cut(image, tip, tips, paper), finger, box)
+            for tip, box in zip(chosen, boxes, strict=True)
+            if (finger := hints.corrected(box, tip.finger)) is not None
+        ]
 
     def find(self, given: Capture, image: Decoded) -> list[Fingertip] | None:
         """A slap's named fingertips in its own pixels, or None for an image of one finger. Raises UnusableError."""

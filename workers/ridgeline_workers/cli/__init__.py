@@ -1,12 +1,24 @@
 """The `ridgeline` command. Commands import the engine when they run, so that help comes at once."""
 
-from ridgeline_workers.cli import datasets, demo, enrolment, evaluation, models, searching, serving, upkeep
+from ridgeline_workers.cli import (
+    custody,
+    datasets,
+    demo,
+    enrolment,
+    evaluation,
+    models,
+    registry,
+    searching,
+    serving,
+    upkeep,
+)
 from ridgeline_workers.cli.application import application, run
 
 app = application(
     "Fingerprint identification: whose finger is this?",
     demo.demo,
     enrolment.ingest,
+    enrolment.enrol,
     searching.identify,
     searching.verify,
     searching.classify,
@@ -15,8 +27,20 @@ app = application(
     serving.node,
     enrolment.info,
     enrolment.rejections,
+    registry.subjects,
     upkeep.dedup,
-    upkeep.delete,
+    registry.cases,
+    registry.decide,
+    registry.merge,
+    registry.move,
+    registry.position,
+    registry.delete,
+    custody.erase,
+    custody.erasures,
+    custody.export,
+    custody.backup,
+    custody.tokens,
+    custody.audit,
     upkeep.compact,
     upkeep.divide,
     upkeep.check,

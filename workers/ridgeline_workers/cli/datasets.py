@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from ridgeline.prints.values import printable
+from ridgeline.runtime.files import make_new_folder
 from ridgeline_workers.cli import options, output
 from ridgeline_workers.cli.application import finish
 from ridgeline_workers.cli.runner import CommandRunner
@@ -33,7 +34,7 @@ def generate(
     from ridgeline.generator.output import PrintSet
     from ridgeline_workers.generation import generate_set
 
-    options.make_new_folder(folder)
+    make_new_folder(folder)
     order = PrintSet(
         seed,
         range(first_subject, first_subject + subjects),
@@ -60,7 +61,7 @@ def pack(
 
     labels = options.labeller(dpi, name_pattern, column, enrolling=True, attributes=attribute)
     prints = options.open_sources(sources, labels)
-    options.make_new_folder(folder)
+    make_new_folder(folder)
     rows = CommandRunner().track(prints.rows(), len(prints), "packing")
     shards, rejections = packing.pack(rows, folder, shard_rows, labels.attribute_keys)
     output.note_rejections(rejections)

@@ -10,6 +10,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ridgeline import operations
+from ridgeline.runtime.files import make_new_folder
 from ridgeline.runtime.processors import available_processors
 from ridgeline_schemas.results import Identification, Status
 from ridgeline_workers.cli import options, output, serving
@@ -31,7 +32,7 @@ def demo(
     """Generate prints, ingest them through Ray, and identify new impressions and some strangers."""
     with TemporaryDirectory() as scratch:
         folder = (folder or Path(scratch)).absolute()
-        options.make_new_folder(folder)
+        make_new_folder(folder)
         seconds = _enrol(folder, subjects, seed)
         known = _search(folder, range(min(subjects, 40)), seed)
         strangers = _search(folder, range(subjects, subjects + 10), seed)

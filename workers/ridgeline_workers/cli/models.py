@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from ridgeline.errors import RidgelineError
 from ridgeline.prints.values import printable
+from ridgeline.runtime.files import make_new_folder
 from ridgeline_workers.cli import options, output
 from ridgeline_workers.cli.application import finish
 
@@ -65,7 +66,7 @@ def train(
     output.note_rejections(rejections)
     if sources and not real:
         raise RidgelineError("none of the labelled prints could be read")
-    options.make_new_folder(folder)
+    make_new_folder(folder)
     with redirect_stdout(sys.stderr):
         model = custom.train(plan, recipe.Recipe(folder.absolute(), real, effort, seed))
     output.record(

@@ -80,19 +80,13 @@ def open_gallery(
     path: Path, command: str = "", sources: Sequence[Path | str] = (), runner: CommandRunner | None = None
 ) -> "OpenGallery":
     """Open a gallery for a command. `command` and `sources` are for the logs."""
+    from ridgeline.ledger.entries import Actor
     from ridgeline.operations.galleries import OpenGallery
 
-    return OpenGallery(path, runner or CommandRunner(), command, sources)
+    return OpenGallery(path, runner or CommandRunner(), command, sources, actor=Actor(interface="command"))
 
 
 def model(name: str) -> "Model":
     from ridgeline.model.files import Model
 
     return Model.find(name)
-
-
-def make_new_folder(folder: Path) -> None:
-    """Make a folder, or check that it is empty: commands never write over, or mix with, what one holds."""
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if any(folder.iterdir()):
-        raise RidgelineError(f"{folder} is not empty; name a new or empty folder")

@@ -1,18 +1,17 @@
 """Printing. Results go to standard output; progress and remarks go to standard error."""
 
-import csv
-import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_json
 
+from ridgeline.runtime.parallel import batches
 from ridgeline_schemas.results import Box, Inconsistency, Rejection
 
 NOTES_SHOWN = 20
-_SPREADSHEET_WOULD_CHANGE = re.compile(r"^(?=[\s=+@'-]|[\d.][\d\s.,:/%eE+-]*$)")
+ERASED = "[erased]"
+ROWS_A_TABLE = 10_000
 
 
 def json_line(result: Any) -> None:
@@ -42,22 +41,17 @@ def record(fields: Mapping[str, object], as_json: bool) -> None:
         table([name.replace("_", " ") for name in fields], [list(fields.values())])
 
 
-def records(rows: Sequence[Mapping[str, object]], as_json: bool, title: str | None = None) -> None:
+def records(rows: Iterable[Mapping[str, object]], as_json: bool, title: str | None = None) -> None:
+    """Print rows as they come. Very many make several tables."""
     if as_json:
         for row in rows:
             json_line(row)
-    elif rows:
-        table(list(rows[0]), (list(row.values()) for row in rows), title)
-    else:
+        return
+    shown = 0
+    for shown, some in enumerate(batches(rows, ROWS_A_TABLE), 1):
+        table(list(some[0]), (list(row.values()) for row in some), title if shown == 1 else None)
+    if not shown:
         note("no rows")
-
-
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
-    """Write a new CSV file. An apostrophe keeps a spreadsheet from running =1+1, or turning 007 into 7."""
-    with path.open("x", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(file, quoting=csv.QUOTE_ALL)
-        writer.writerow(header)
-        writer.writerows([_SPREADSHEET_WOULD_CHANGE.sub("'", str(row[name])) for name in header] for row in rows)
 
 
 def percent(share: float | None) -> str:
@@ -91,6 +85,8 @@ def _cell(value: object) -> str:
         value = ", ".join(f"{key}={each}" for key, each in value.items())
     elif isinstance(value, Box):
         value = ",".join(map(str, value))
+    elif isinstance(value, tuple):
+        value = ", ".join(ERASED if each is None else str(each) for each in value)
     return "" if value is None else _inert(f"{value:.6g}" if isinstance(value, float) else str(value))
 
 

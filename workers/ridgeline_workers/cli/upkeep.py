@@ -1,8 +1,8 @@
-"""Commands that keep a gallery in order: dedup, delete, compact, divide, check and migrate."""
+"""Commands that keep a gallery in order: dedup, compact, divide, check and migrate."""
 
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from ridgeline import operations
 from ridgeline.errors import RidgelineError
@@ -25,31 +25,17 @@ def dedup(
     ray_address: options.RayAddress = None,
     as_json: options.Json = False,
 ) -> None:
-    """Find the subjects who are enrolled twice. After a stop, the same command goes on."""
+    """Find the subjects who are enrolled twice, and open their cases. After a stop, the same command goes on."""
     opened = options.open_gallery(gallery, runner=CommandRunner(workers, ray_address))
     found = operations.deduplicating.find_duplicates(opened, false_pairs, effort, new)
     if as_json:
         output.records(list(map(vars, found)), as_json)
     else:
         rows = (
-            (each.subjects[0], each.status, each.score, each.threshold, ", ".join(each.subjects[1:])) for each in found
+            (each.case, each.subjects[0], each.status, each.score, each.threshold, each.subjects[1:]) for each in found
         )
-        output.table(("subject", "status", "score", "threshold", "shares fingers with"), rows)
+        output.table(("case", "subject", "status", "score", "threshold", "shares fingers with"), rows)
     output.note(f"pairs and groups found among {opened.info().subjects} subjects: {len(found)}")
-
-
-def delete(
-    gallery: options.GalleryPath,
-    subjects: Annotated[list[str], Argument(metavar="SUBJECT...")],
-    as_json: options.Json = False,
-) -> None:
-    """Take subjects out of the gallery at once. `compact` then removes their prints from the disk."""
-    deletions = operations.subjects.delete(options.open_gallery(gallery), subjects)
-    unknown = [each.subject for each in deletions if not each.deleted]
-    for subject in unknown:
-        output.note(f"{subject} is not enrolled")
-    output.records(list(map(vars, deletions)), as_json)
-    finish(unknown)
 
 
 def compact(gallery: options.GalleryPath, as_json: options.Json = False) -> None:

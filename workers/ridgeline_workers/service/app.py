@@ -1,5 +1,6 @@
 """The FastAPI application: the routes, the page, health, and how errors become answers."""
 
+import logging
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -16,16 +17,26 @@ from starlette.datastructures import FormData
 from starlette.formparsers import MultiPartParser
 from starlette.routing import compile_path
 
-from ridgeline.errors import GalleryError, NotEnrolledError, RidgelineError, WorkerError
+from ridgeline.errors import ConflictError, GalleryError, NotFoundError, RefusedError, RidgelineError, WorkerError
 from ridgeline.prints.values import printable
 from ridgeline_schemas.http import Health, Problem
 from ridgeline_workers.service import routes
+from ridgeline_workers.service.access import has_path
 from ridgeline_workers.service.backend import Backend
 from ridgeline_workers.service.gate import Gate, Rules
+from ridgeline_workers.service.routes.calls import answer
 
 PAGE = Path(__file__).with_name("page")
-_MAY_REPEAT = ("image", "finger", "attribute", "where")
-_STATUSES = {NotEnrolledError: 404, GalleryError: 503, WorkerError: 503, OSError: 503, RidgelineError: 422}
+_STATUSES = {
+    NotFoundError: 404,
+    ConflictError: 409,
+    GalleryError: 503,
+    WorkerError: 503,
+    OSError: 503,
+    RidgelineError: 422,
+}
+
+_logger = logging.getLogger(__name__)
 
 
 def application(backend: Backend, rules: Rules, samples: Path | None = None) -> FastAPI:
@@ -98,8 +109,9 @@ async def _ignore_nothing(request: Request) -> None:
         raise RidgelineError(f"{unknown[0][:60]}: this route takes {', '.join(known) or 'no parameter'} in the query")
     if request.scope["has_body"] and "requestBody" not in operation:
         raise RidgelineError("this route takes no body")
+    lists = ["image", *(each["name"] for each in operation.get("parameters", ()) if "array" in str(each["schema"]))]
     for fields in (request.query_params, await request.form() if "requestBody" in operation else FormData()):
-        if repeated := [name for name in fields if name not in _MAY_REPEAT and len(fields.getlist(name)) > 1]:
+        if repeated := [name for name in fields if name not in lists and len(fields.getlist(name)) > 1]:
             raise RidgelineError(f"{repeated[0][:60]} is given more than once")
 
 
@@ -109,18 +121,24 @@ def _operations(app: FastAPI) -> dict[str, dict[str, Any]]:
 
 
 async def _problem(request: Request, error: Exception) -> Response:
+    caller = request.scope.get("caller")
     if isinstance(error, RequestValidationError):
-        status, detail = 422, _describe(error.errors()[0])
+        takes_images = "multipart" in str(_operations(request.app)[request.scope["route"].name].get("requestBody"))
+        status, detail = 422, _describe(error.errors()[0], takes_images)
     else:
         status, detail = next(code for kind, code in _STATUSES.items() if isinstance(error, kind)), str(error)
-    return JSONResponse({"detail": printable(detail)}, status)
+    if status == 503 and has_path(detail) and not (caller and caller.sees_paths):
+        _logger.error("%s", detail)
+        detail = "the gallery is damaged or cannot be written; the server's own output has the cause"
+    fields = vars(error.refusal) if isinstance(error, RefusedError) else {}
+    return answer(caller, fields | {"detail": printable(detail)}, status)
 
 
-def _describe(fault: dict[str, Any]) -> str:
+def _describe(fault: dict[str, Any], takes_images: bool) -> str:
     """Say what is wrong with a field. Only the first fault is told, since a body that is no form has many."""
     field = "".join(map(str, fault["loc"][1:2]))[:60]
-    hint = "; upload each image as a multipart/form-data part named 'image'" if field in ("", "image") else ""
-    return f"{field or 'body'}: {fault['msg']}{hint}"
+    how = "upload each image as a multipart/form-data part named 'image'" if takes_images else "send application/json"
+    return f"{field or 'body'}: {fault['msg']}" + (f"; {how}" if field in ("", "image") else "")
 
 
 async def _wrong_method(request: Request, error: Exception) -> Response:

@@ -80,9 +80,11 @@ class Backend:
 
     def _keep_up(self) -> None:
         """On a cluster the nodes merge, and this process only clears away what no partition owns."""
+        self.gallery.seal_audit()
         self._keeper.keep_up(() if self._servers else None)
         if self._servers:
-            self._runner.in_each_worker(partial(upkeep.release_old_files, self.gallery))
+            self._runner.in_each_worker(release := partial(upkeep.release_old_files, self.gallery))
+            self._runner.in_each_committer(release)
             self._servers.keep_up()
 
     @contextmanager

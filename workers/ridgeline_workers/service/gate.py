@@ -4,7 +4,6 @@ FastAPI reads a form before it runs a route's dependencies, so these checks are 
 """
 
 import asyncio
-import secrets
 import time
 from dataclasses import dataclass
 
@@ -13,9 +12,12 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ridgeline.errors import GalleryError
+from ridgeline_workers.service.access import Tokens
 from ridgeline_workers.service.metrics import Metrics
 
 GUARDED = ("/v1/", "/metrics")
+SEARCHES = ("/identify", "/verify", "/compare")
 NOT_QUEUED = ("/v1/info", "/metrics")
 # An upload may pause for this long, and must otherwise keep up this many bytes a second.
 PAUSE_SECONDS, SLOWEST_RATE = 15, 5000
@@ -31,8 +33,7 @@ HEADERS = {
 
 @dataclass(frozen=True)
 class Rules:
-    token: str
-    search_token: str | None
+    tokens: Tokens
     upload_bytes: int
     requests: int  # at once, those that wait included; writes have as many places of their own
 
@@ -69,7 +70,7 @@ class Gate:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         scope["path"] = path = scope["raw_path"].decode("latin-1")  # Routed undecoded, a subject may hold a slash.
-        writes = scope["method"] == "DELETE" or (scope["method"] == "POST" and path.endswith("/prints"))
+        writes = scope["method"] not in ("GET", "HEAD") and not (scope["method"] == "POST" and path.endswith(SEARCHES))
         queued = path.startswith(GUARDED) and path not in NOT_QUEUED
         queue = (self._writes if writes else self._reads) if queued else Queue(1)
 
@@ -81,7 +82,8 @@ class Gate:
 
         try:
             headers = Headers(scope=scope)
-            self._check_token(scope, headers)
+            if path.startswith(GUARDED):
+                await self._check_token(scope, headers.get("authorization", ""))
             self._require_small(stated := int(headers.get("content-length", 0)))
             queue.require_room()
             body = await self._read(receive) if path.startswith(GUARDED) else b""
@@ -101,16 +103,16 @@ class Gate:
         finally:
             queue.move(-1)
 
-    def _check_token(self, scope: Scope, headers: Headers) -> None:
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        offered = token.strip().encode("latin-1") if scheme.lower() == "bearer" else b""
-        full, searching = (
-            bool(own) and secrets.compare_digest(offered, (own or "").encode())
-            for own in (self._rules.token, self._rules.search_token)
-        )
-        scope["full_access"] = full
-        if scope["path"].startswith(GUARDED) and not (full or searching):
-            raise HTTPException(401, "send the token as 'Authorization: Bearer TOKEN'", {"WWW-Authenticate": "Bearer"})
+    async def _check_token(self, scope: Scope, authorization: str) -> None:
+        try:
+            scope["caller"] = await self._rules.tokens.caller(authorization)
+        except GalleryError:
+            raise HTTPException(503, "the named tokens cannot be read") from None
+        if not scope["caller"]:
+            cause = "the token is wrong or has been revoked" if authorization[7:].strip() else "there is no token"
+            raise HTTPException(
+                401, f"{cause}; send it as 'Authorization: Bearer TOKEN'", {"WWW-Authenticate": "Bearer"}
+            )
 
     def _require_small(self, size: int) -> None:
         if size > self._rules.upload_bytes:

@@ -8,14 +8,19 @@ import socket
 import ssl
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 
 import uvicorn
 
 from ridgeline.errors import RidgelineError
 from ridgeline.gallery.folder import GalleryFolder
+from ridgeline.operations import accounting
+from ridgeline.operations.galleries import OpenGallery
 from ridgeline.runtime.processors import available_processors
+from ridgeline_schemas.registry import Right
 from ridgeline_workers import cluster
 from ridgeline_workers.partition_servers.supervisor import Supervisor
+from ridgeline_workers.service.access import Caller, Tokens
 from ridgeline_workers.service.app import application
 from ridgeline_workers.service.backend import Backend
 from ridgeline_workers.service.gate import Rules
@@ -28,12 +33,15 @@ def serve(folder: GalleryFolder, settings: Settings, announce: Callable[[str, st
     """Serve until stopped. Once it is ready, `announce` gets its URL, and the token if one had to be made."""
     folder.catalogue()
     logging.basicConfig(format="%(asctime)s %(message)s")
-    own_token, search_token = (os.environ.get(f"RIDGELINE_{name}", "").strip() for name in ("TOKEN", "SEARCH_TOKEN"))
+    own_token, search_token = (os.environ.get(name, "").strip() for name in accounting.TOKEN_VARIABLES)
     if search_token and search_token == own_token:
         raise RidgelineError("RIDGELINE_SEARCH_TOKEN must differ from RIDGELINE_TOKEN")
+    full_token, rights = own_token or secrets.token_urlsafe(24), (tuple(Right), (Right.SEARCH,))
+    callers = dict(zip((full_token, search_token), map(Caller, accounting.TOKEN_VARIABLES, rights), strict=True))
+    tokens = Tokens(callers, partial(accounting.token_of, OpenGallery(folder.path)))
     workers = settings.workers or available_processors()
     queue = QUEUE_A_WORKER * workers if settings.queue is None else settings.queue
-    rules = Rules(own_token or secrets.token_urlsafe(24), search_token, int(1e6 * settings.upload_mb), workers + queue)
+    rules = Rules(tokens, int(1e6 * settings.upload_mb), workers + queue)
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(settings))
         servers = None
@@ -48,7 +56,7 @@ def serve(folder: GalleryFolder, settings: Settings, announce: Callable[[str, st
             logging.warning("without --tls-certificate, prints and tokens cross the network unencrypted")
         announce(
             f"http{'s' * config.is_ssl}://{f'[{host}]' if ':' in host else host}:{port}",
-            None if own_token else rules.token,
+            None if own_token else full_token,
         )
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])

@@ -21,6 +21,10 @@ def unpack(given: Capture) -> list[Capture]:
         read = next((read for signature, read in _READERS.items() if signature.match(data)), None)
         if not read:
             return [replace(given, image=data)]
+        if given.record is not None:
+            if not (records := read(data)[given.record :]):
+                raise UnreadableError(f"the file lacks the record that was exported as its number {given.record + 1}")
+            return [replace(given, image=records[0].image(), record=None)]
         given = replace(given, encounter=given.encounter or encounter_of([data]))
         captures = [_capture(given, record) for record in read(data)]
         if not given.finger:

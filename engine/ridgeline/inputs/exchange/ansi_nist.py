@@ -1,10 +1,13 @@
 """ANSI/NIST-ITL transactions in the traditional encoding. The first record lists the types of the others."""
 
 import re
+import secrets
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 
 from ridgeline.errors import UnreadableError, UnusableError
+from ridgeline.inputs.exchange.outgoing import UNKNOWN_IMPRESSION, Outgoing
 from ridgeline.inputs.exchange.records import INCH, Record, require_few
 from ridgeline.prints.hands import SlapHints
 from ridgeline.prints.positions import POSITIONS
@@ -15,6 +18,7 @@ SIGNATURE = re.compile(rb"1\.0*1:\d+\x1d")
 _FIELD = re.compile(rb"\d{1,2}\.(\d{1,9}):")
 _LENGTH = re.compile(rb"\d{1,2}\.0*1:(\d{1,12})[\x1c\x1d]")
 _TYPE_4 = struct.Struct(">5xB6sBHHB")  # impression, positions, native resolution?, width, height, compression
+_AGENCY = "RIDGELINE"
 _NO_POSITION = 255
 _BINARY_TYPES = range(3, 9)
 _MISSING_FIELD, _BOXES_FIELD, _IMAGE_FIELD = 18, 21, 999
@@ -39,6 +43,33 @@ def read(data: bytes) -> list[Record]:
     except (ValueError, LookupError, struct.error) as error:
         cause = f"field {error} is missing" if isinstance(error, KeyError) else error
         raise UnreadableError(f"the ANSI/NIST-ITL file is damaged: {cause}") from None
+
+
+def write(subject: str, images: Sequence[Outgoing]) -> bytes:
+    """A transaction of the 2007 standard, with the subject in field 2.003 and a type-14 record for each image."""
+    listed = [(1, len(images) + 1), (2, "00"), *((14, f"{number:02d}") for number in range(1, len(images) + 1))]
+    header = {2: "0400", 3: _table(listed), 4: "EXP", 5: f"{datetime.now(UTC):%Y%m%d}", 7: _AGENCY, 8: _AGENCY}
+    header |= {9: secrets.token_hex(16), 11: "00.00", 12: "00.00", 15: _table([("003", "UTF-8")])}
+    records = [_record(1, header), _record(2, {2: "00", 3: re.sub("[\x1c-\x1f]", " ", subject)})]
+    for number, each in enumerate(images, 1):
+        fields = {2: f"{number:02d}", 3: UNKNOWN_IMPRESSION, 4: _AGENCY, 5: f"{each.at:%Y%m%d}", 6: each.width}
+        fields |= {7: each.height, 8: 1, 9: each.dpi, 10: each.dpi, 11: each.codec, 12: 8, 13: each.position}
+        fields[_MISSING_FIELD] = _table((finger, "UP") for finger in each.hints.missing)
+        sides = ((finger, x, x + width, y, y + height) for finger, (x, y, width, height) in each.hints.boxes)
+        records.append(_record(14, fields | {_BOXES_FIELD: _table(sides)}, each.data))
+    return b"".join(records)
+
+
+def _table(rows: Iterable[Iterable[object]]) -> str:
+    return "\x1e".join("\x1f".join(map(str, row)) for row in rows)
+
+
+def _record(kind: int, fields: Mapping[int, object], image: bytes = b"") -> bytes:
+    """A tagged record. Its first field is its length, with that field's own digits."""
+    body = "".join(f"\x1d{kind}.{number:03d}:{value}" for number, value in fields.items() if value != "").encode()
+    body += (b"\x1d%d.%d:" % (kind, _IMAGE_FIELD) + image if image else b"") + b"\x1c"
+    known = len(tag := b"%d.001:" % kind) + len(body)
+    return tag + b"%d" % (known + len(str(known + len(str(known))))) + body
 
 
 def _read(data: bytes) -> list[Record]:

@@ -2,9 +2,11 @@
 
 import re
 import struct
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from ridgeline.errors import UnreadableError
+from ridgeline.inputs.exchange.outgoing import UNKNOWN_IMPRESSION, Outgoing
 from ridgeline.inputs.exchange.records import INCH, Record, require_few
 
 SIGNATURE = re.compile(rb"F[IM]R\0")
@@ -17,6 +19,9 @@ _HEADER_2011 = struct.Struct(">8x4sH?x")  # length, representations, whether the
 _QUALITY_BLOCKS_AT, _QUALITY_BYTES, _CERTIFICATION_BYTES = 18, 5, 3
 # position, unit, dpi across and down, bits, compression, impression, width, height, length of the image
 _FINGER_2011 = struct.Struct(">BxB4xHHBBBHHL")
+_WRITTEN_START = struct.Struct(">LH5BH6x")  # length, and time to the millisecond; no device and no quality
+_WRITTEN_FINGER = struct.Struct(">BBB4HBBBHHL")  # as _FINGER_2011, with its number and the scanner's dpi too
+_CODECS = {"NONE": 0, "WSQ20": 2, "JPEGB": 3, "JPEGL": 3, "JP2": 4, "PNG": 6}
 
 
 def read(data: bytes) -> list[Record]:
@@ -29,6 +34,18 @@ def read(data: bytes) -> list[Record]:
         return list(version(data))
     except (ValueError, IndexError, struct.error) as error:
         raise UnreadableError(f"the ISO 19794-4 or INCITS 381 file is damaged: {error}") from None
+
+
+def write(subject: str, images: Sequence[Outgoing]) -> bytes:
+    """A record of the 2011 standard, which has no place for the subject."""
+    blocks, taken = [], Counter[int]()
+    for each in images:
+        dpis, form = [each.dpi] * 4, (8, _CODECS[each.codec], UNKNOWN_IMPRESSION, each.width, each.height)
+        finger = _WRITTEN_FINGER.pack(each.position, taken[each.position], 1, *dpis, *form, len(each.data)) + each.data
+        blocks.append(_WRITTEN_START.pack(_WRITTEN_START.size + len(finger), *each.at.timetuple()[:6], 0xFFFF) + finger)
+        taken[each.position] += 1
+    length = _HEADER_2011.size + sum(map(len, blocks))
+    return struct.pack(">8sLHxB", b"FIR\x00020\x00", length, len(blocks), len(taken)) + b"".join(blocks)
 
 
 def _read_2005(data: bytes) -> Iterator[Record]:

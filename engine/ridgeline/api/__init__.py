@@ -10,19 +10,21 @@ from typing import overload
 
 import numpy as np
 
+from ridgeline.api.registry import Location, Registry
 from ridgeline.errors import NotEnrolledError, RidgelineError, UnreadableError
 from ridgeline.inputs.captures import Capture, error_of, parse_dpi, parse_encounter, parse_subject
 from ridgeline.inputs.images import encode
 from ridgeline.inputs.labels import Labeller
 from ridgeline.inputs.probes import Probe
 from ridgeline.inputs.sources import Sources
+from ridgeline.ledger.entries import Actor, own_user
 from ridgeline.model.files import Model
 from ridgeline.operations import comparing, deduplicating, enrolling, migrating, searching, subjects, upkeep
 from ridgeline.operations.galleries import OpenGallery
 from ridgeline.prints.attributes import parse_attributes
 from ridgeline.prints.positions import parse_finger
 from ridgeline.prints.values import printable
-from ridgeline_schemas.requests import DEFAULT_FALSE_PAIRS, DEFAULT_FMR, Effort, SearchOptions, Where
+from ridgeline_schemas.requests import DEFAULT_FALSE_PAIRS, DEFAULT_FMR, Effort, OnDuplicate, SearchOptions, Where
 from ridgeline_schemas.results import (
     CheckReport,
     Claim,
@@ -37,18 +39,21 @@ from ridgeline_schemas.results import (
     Verification,
 )
 
-Location = str | PathLike[str]
 Image = Location | bytes | np.ndarray
 Finger = int | str
 Images = list[Image] | tuple[Image, ...] | Mapping[Finger, Image]
 Attributes = Mapping[str, object] | None
 
 
-class Gallery:
-    """The gallery in a folder. The first enrolment makes it, with `model`; each call sees all earlier commits."""
+class Gallery(Registry):
+    """The gallery in a folder. The first enrolment makes it, with `model`; each call sees all earlier commits.
 
-    def __init__(self, path: Location, model: Location | None = None) -> None:
-        self._gallery = OpenGallery(Path(path).absolute())
+    The audit names the account that the program runs under, and with it the `actor` for whom it works.
+    """
+
+    def __init__(self, path: Location, model: Location | None = None, *, actor: str | None = None) -> None:
+        name = f"{printable(actor)} ({own_user()})" if actor else own_user()
+        self._gallery = OpenGallery(Path(path).absolute(), actor=Actor(name))
         self._model = None if model is None else Model.find(model)
         if self._gallery.folder.exists():
             self._gallery.folder.require(self._model)
@@ -63,6 +68,8 @@ class Gallery:
         *,
         attributes: Attributes = None,
         encounter: str | None = None,
+        on_duplicate: OnDuplicate | str = OnDuplicate.REFUSE,
+        fpir: float = SearchOptions.fpir,
     ) -> bool: ...
 
     @overload
@@ -75,6 +82,8 @@ class Gallery:
         *,
         attributes: Attributes = None,
         encounter: str | None = None,
+        on_duplicate: OnDuplicate | str = OnDuplicate.REFUSE,
+        fpir: float = SearchOptions.fpir,
     ) -> IngestReport: ...
 
     def enrol(
@@ -86,11 +95,14 @@ class Gallery:
         *,
         attributes: Attributes = None,
         encounter: str | None = None,
+        on_duplicate: OnDuplicate | str = OnDuplicate.REFUSE,
+        fpir: float = SearchOptions.fpir,
     ) -> bool | IngestReport:
         """Enrol one image, or several that were taken together: a list, or a dictionary by finger.
 
         For one, it returns whether any print was new, and raises UnreadableError or UnusableError if it has none.
-        For several, it returns a report, with the rejections and inconsistencies.
+        For several, it returns a report, with the rejections, inconsistencies and cases.
+        It raises RefusedError if they are another subject's fingers, contradict this one's, or repeat a finger.
         """
         subject, kept = parse_subject(subject), parse_attributes(attributes or {})
         rows = [
@@ -99,7 +111,7 @@ class Gallery:
         if not rows:
             raise RidgelineError("there is no image to enrol")
         self._gallery.folder.create(self._model)
-        report = enrolling.enrol(self._gallery, subject, rows)
+        report = enrolling.enrol(self._gallery, subject, rows, on_duplicate, fpir)
         if isinstance(image, Mapping | list | tuple):
             return report
         if report.rejections and not (report.enrolled or report.already_enrolled):
@@ -176,7 +188,7 @@ class Gallery:
     def dedup(
         self, false_pairs: float = DEFAULT_FALSE_PAIRS, effort: Effort | str = Effort.NORMAL, *, new: bool = False
     ) -> list[Duplicate]:
-        """List the subjects who are enrolled twice: all, or those with a `new` one. After a stop, the call goes on."""
+        """List the subjects who are enrolled twice, and open their cases: all, or those with a `new` subject."""
         return deduplicating.find_duplicates(self._gallery, false_pairs, effort, new)
 
     def prints(self, subject: str) -> list[EnrolledPrint]:
@@ -190,10 +202,6 @@ class Gallery:
         with suppress(NotEnrolledError):
             return subjects.images(self._gallery, subject)
         return []
-
-    def delete(self, subject: str) -> int:
-        """Take a subject out of the gallery, and return the number of prints. `compact` removes them from the disk."""
-        return subjects.delete(self._gallery, [subject])[0].deleted
 
     def compact(self) -> Compaction:
         """Merge segments, and remove deleted prints from the disk."""
