@@ -14,9 +14,9 @@ from ridgeline.inputs.captures import Capture
 from ridgeline.inputs.sources import Sources
 from ridgeline.logs.writing import Row
 from ridgeline.operations import enrolling
-from ridgeline.operations.galleries import OpenGallery
+from ridgeline.operations.galleries import OpenGallery, load
 from ridgeline.runtime.processors import available_processors
-from ridgeline_bench import crowd, processes
+from ridgeline_bench import processes
 from ridgeline_bench.client import Client, Server, serving
 
 Person = Sequence[Capture]
@@ -34,19 +34,23 @@ def costs(path: Path, people: Sequence[tuple[Person, Person]]) -> Row:
     with TemporaryDirectory(dir=path.parent) as scratch:
         gallery = Gallery(copy := processes.clone(path, Path(scratch) / "gallery"))
         opened, held = OpenGallery(copy), gallery.info()
-        for number, (first, second) in enumerate(people):
-            subject, enrolled, probe = (
-                f"new {number}",
-                *({e.finger: e.read() for e in each} for each in (first, second)),
-            )
-            timed("unchecked_ms", enrolling.ingest, opened, Sources([[replace(e, subject=subject) for e in first]]))
-            gallery.delete(subject)
-            timed("first_ms", crowd.extract, first)
-            timed("identify_ms", gallery.identify, enrolled)
-            timed("enrol_ms", gallery.enrol, subject, enrolled, on_duplicate="allow")
-            timed("extract_ms", crowd.extract, second)
-            timed("verify_ms", gallery.verify, subject, probe)
-            gallery.delete(subject)
+        extractor = load(opened.model()).extractor
+
+        def extract(person: Person) -> object:
+            return list(extractor.extract_all(person))
+
+        for number, (first, _) in enumerate(people):
+            rows = Sources([[replace(each, subject="unchecked") for each in first]])
+            timed("unchecked_ms", enrolling.ingest, opened, rows)
+            gallery.delete("unchecked")
+            timed("first_ms", extract, first)
+            timed("identify_ms", gallery.identify, _images(first))
+            timed("enrol_ms", gallery.enrol, f"new {number}", _images(first), on_duplicate="allow")
+        half = len(people) // 2  # One call's caches must not help the other, so they take each person far apart.
+        for number, (_, second) in enumerate(people):
+            timed("verify_ms", gallery.verify, f"new {number}", _images(second))
+            timed("extract_ms", extract, people[number - half][1])
+        times["extract_ms"] = times["extract_ms"][half:] + times["extract_ms"][:half]
 
     def beyond(longer: str, shorter: str) -> float:
         return statistics.median(a - b for a, b in zip(times[longer], times[shorter], strict=True))
@@ -73,6 +77,10 @@ def enrolment_rates(path: Path, prints: Sequence[Capture]) -> Iterator[Row]:
                 list(threads.map(_enrol_all, [server] * clients, shares))
                 rate = len(prints) / (time.perf_counter() - started)
         yield {"prints": held.prints, "filler": held.filler, "clients": clients, "enrolments_a_second": rate}
+
+
+def _images(person: Person) -> dict[int | str, bytes]:
+    return {each.finger: each.read() for each in person}
 
 
 def _enrol_all(server: Server, prints: Sequence[Capture]) -> None:

@@ -1,6 +1,7 @@
 """The time of every command, and of every API and HTTP call, on small and large inputs."""
 
 import itertools
+import shutil
 import statistics
 import time
 from collections.abc import Callable, Iterator
@@ -17,8 +18,10 @@ from ridgeline.generator.output import PrintSet
 from ridgeline.inputs.sources import Sources
 from ridgeline.logs.writing import Row
 from ridgeline.operations.preparing import prepare
+from ridgeline.runtime.parallel import batches
 from ridgeline_bench import processes
 from ridgeline_bench.client import Client, serving
+from ridgeline_schemas.requests import ExportFormat
 
 SEED = 2027  # used for nothing else
 FILES, SEGMENTS, REPEATS = 2000, 1000, 15
@@ -34,7 +37,9 @@ class Timings:
         self._rolled, self._card = data / "formats" / "card0003_07.bmp", data / "formats" / "type-4-tpcard.an2"
         self._images = scratch / "made" / "images"
         self._ten = [each.read() for each in PrintSet(SEED, range(FILES, FILES + 1), 10, range(1, 2)).prints()]
-        self._slaps = list(PrintSet(SEED, range(FILES + 1, FILES + 2), 10, range(1, 2), slaps=True).prints())
+        people = range(FILES + 1, FILES + 1 + REPEATS)
+        self._kits = list(batches((e.read() for e in PrintSet(SEED, people, 10, range(1, 2), slaps=True).prints()), 3))
+        self._singles = [each.read() for each in PrintSet(SEED + 2, people, 1, range(1, 2)).prints()]
 
     def rows(self) -> Iterator[Row]:
         parts = {"command": self._commands, "Python": self._calls, "HTTP": self._requests}
@@ -81,8 +86,21 @@ class Timings:
         yield timed(size, "check", large)
         someone = next(Sources.open(self._crowd).labels()).subject
         yield timed(f"1 print against a subject of {size}", "verify", large, "--subject", someone, files[0])
+        yield timed(f"{FILES:,} prints' cases", "cases", at / "files")
+        yield timed("1 case", "decide", at / "files", 1, "--different")
         yield timed(f"{FILES:,} prints, none new", "dedup", at / "files", "--new")
         yield timed(f"{FILES:,} prints, into 16", "divide", at / "files", "--partitions", 16)
+        yield timed(f"1 print, {size}", "enrol", large, "newcomer", files[-1])
+        yield timed(f"2 subjects of {size}", "merge", large, someone, "newcomer")
+        yield timed(size, "subjects", large, "--csv", at / "subjects.csv")
+        for kind in ExportFormat:
+            yield timed(f"{FILES:,} prints, as {kind}", "export", at / "files", at / kind, "--format", kind)
+        yield timed(size, "backup", large, at / "backup")
+        shutil.rmtree(at / "backup")
+        yield timed(size, "tokens", large, "--add", "timing", "--right", "search")
+        yield timed(f"{size}, all entries", "audit", large)
+        yield timed(f"{size}, verified", "audit", large, "--verify")
+        yield timed(f"1 subject of {size}", "erase", large, files[0].stem)
         yield timed(f"1 subject of {size}", "delete", large, someone)
         yield timed(f"{size}, after that", "compact", large)
         yield timed(f"{SEGMENTS:,} segments", "compact", processes.clone(pieces, at / "merged"))
@@ -91,12 +109,13 @@ class Timings:
     def _calls(self) -> Iterator[Timing]:
         gallery, size = ridgeline.Gallery(self._large), self._size
         image, names = self._ten[0], [f"new {number}" for number in range(REPEATS)]
-        slaps = [each.read() for each in self._slaps]
+        slaps, own = self._kits[0], dict(zip(names, self._singles, strict=True))
         probes = {"1 stranger's print": image, "1000 dpi rolled print": self._rolled, "10 fingers": self._ten}
         for name, probe in (probes | {"3 slaps": slaps, "ten-print card": self._card}).items():
             yield "identify", f"{name} among {size}", _median(partial(gallery.identify, probe))  # type: ignore[arg-type]
         people = (
-            partial(gallery.enrol, f"person {number}", slaps, attributes={"list": "a"}) for number in range(REPEATS)
+            partial(gallery.enrol, f"person {number}", kit, attributes={"list": "a"}, on_duplicate="allow")
+            for number, kit in enumerate(self._kits)
         )
         yield "enrol", f"3 slaps, {size}", _median(*people)
         yield (
@@ -104,6 +123,10 @@ class Timings:
             f"1 print, where 150 of {size}",
             _median(partial(gallery.identify, image, where={"list": "a"})),
         )
+        merges = (
+            partial(gallery.merge, f"person {number + 1}", f"person {number}") for number in range(0, REPEATS - 1, 2)
+        )
+        yield "merge", f"2 people's slaps, {size}", statistics.median(map(_seconds, merges))
         for number in range(REPEATS):
             gallery.delete(f"person {number}")
         pieces = ridgeline.Gallery(self._scratch / "pieces")
@@ -112,11 +135,14 @@ class Timings:
         yield "classify", "1 print", _median(partial(ridgeline.classify, image))
         yield "info", size, _median(gallery.info)
         calls: dict[str, Callable[[str], object]] = {
-            "enrol": lambda name: gallery.enrol(name, self._ten[len(name) % 10]),
-            "verify": lambda name: gallery.verify(name, self._ten[len(name) % 10]),
+            "enrol": lambda name: gallery.enrol(name, own[name], on_duplicate="allow"),
+            "verify": lambda name: gallery.verify(name, own[name]),
             "prints": gallery.prints,
             "images": gallery.images,
             "identify_subject": gallery.identify_subject,
+            "change_position": lambda name: gallery.change_position(name, gallery.prints(name)[0].print_id, 2),
+            "cases": lambda name: gallery.cases(subject=name),
+            "audit": lambda name: list(gallery.audit(name)),
             "delete": gallery.delete,
         }
         for what, call in calls.items():
@@ -131,7 +157,7 @@ class Timings:
                 "1 stranger's print": one,
                 "1000 dpi rolled print": [self._rolled.read_bytes()],
                 "10 fingers": self._ten,
-                "3 slaps": [each.read() for each in self._slaps],
+                "3 slaps": self._kits[0],
             }
             for name, images in probes.items():
                 yield (
@@ -140,20 +166,22 @@ class Timings:
                     _median(partial(ask, "POST", "/v1/identify", images)),
                 )
             yield "POST /v1/verify", "2 prints", _median(partial(ask, "POST", "/v1/verify", self._ten[:2]))
-            for path in ("/healthz", "/readyz", "/metrics", "/v1/info"):
+            for path in ("/healthz", "/readyz", "/metrics", "/v1/info", "/v1/subjects", "/v1/cases", "/v1/audit"):
                 yield f"GET {path}", self._size, _median(partial(ask, "GET", path, []))
             ids = dict.fromkeys((f"http-{number}" for number in range(REPEATS)), "")
-            for method, route, images in (
-                ("POST", "/prints", one),
-                ("GET", "", []),
-                ("POST", "/verify", one),
-                ("POST", "/identify", []),
-                ("GET", "/prints/ID", []),
-                ("POST", "/prints/ID/compare", one),
-                ("DELETE", "", []),
+            for method, route, uploads in (
+                ("POST", "/prints", True),
+                ("GET", "", False),
+                ("POST", "/verify", True),
+                ("POST", "/identify", False),
+                ("GET", "/prints/ID", False),
+                ("GET", "/prints/ID/picture", False),
+                ("POST", "/prints/ID/compare", True),
+                ("DELETE", "", False),
             ):
                 paths = (f"/v1/subjects/{name}{route.replace('ID', print_id)}" for name, print_id in ids.items())
-                seconds = _median(*(partial(ask, method, path, images) for path in paths))
+                own = zip(paths, self._singles, strict=True)
+                seconds = _median(*(partial(ask, method, path, [image] * uploads) for path, image in own))
                 yield f"{method} /v1/subjects/S{route}", f"1 print, {self._size}", seconds
                 if route == "/prints":
                     ids = {name: ask("GET", f"/v1/subjects/{name}", [])["prints"][0]["print_id"] for name in ids}
@@ -169,12 +197,13 @@ class Timings:
 
 
 def _median(*calls: Callable[[], object]) -> float:
-    times = []
-    for call in itertools.islice(itertools.cycle(calls), REPEATS):
-        started = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - started)
-    return statistics.median(times)
+    return statistics.median(map(_seconds, itertools.islice(itertools.cycle(calls), REPEATS)))
+
+
+def _seconds(call: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    call()
+    return time.perf_counter() - started
 
 
 def _succeed(client: Client, method: str, path: str, images: list[bytes]) -> Any:

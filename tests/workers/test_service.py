@@ -241,8 +241,10 @@ import pathlib, schemathesis
 def before_call(context, case, kwargs):
     if isinstance(case.body, dict) and "multipart" in case.media_type:
         case.body["image"] = [pathlib.Path({image!r}).read_bytes()] * 2
+        case.query.pop("finger", None)
     if "subject" in case.path_parameters:
-        case.path_parameters |= {{"subject": "002" if case.method in ("DELETE", "PATCH") else "001", "print_id": {print_id!r}}}
+        subject = "002" if case.method in ("DELETE", "PATCH") else "001"
+        case.path_parameters |= {{"subject": subject, "print_id": {print_id!r}}}
 """
 
 

@@ -5,6 +5,7 @@ finds such lines in the wave map. It needs nothing else, so it also works on tem
 comes with the release, not with a gallery's model.
 """
 
+from functools import lru_cache
 from pathlib import Path
 
 import cv2
@@ -27,6 +28,7 @@ LEAST_SHARE = 0.3
 # Then a patch is kept only where it is hardly SUSPECT, and only if LEAST_SKIN mm² of it are SURELY skin. A scrap of
 # background that the network missed could still match.
 SUSPECT, SURELY, LEAST_SKIN = 0.25, 0.05, 40
+MAPS_KEPT = 32  # A probe's are judged as they are extracted, and again for each print that they look like.
 
 _CELL_AREA = (waves.STEP * 25.4 / DPI) ** 2  # mm²
 
@@ -34,6 +36,7 @@ _CELL_AREA = (waves.STEP * 25.4 / DPI) ** 2  # mm²
 class TextureFinder:
     def __init__(self, network: Path) -> None:
         self._network = Network(network)
+        self._judged = lru_cache(MAPS_KEPT)(self._judge)
 
     def __call__(self, wave_map: np.ndarray, paired: np.ndarray | None = None) -> np.ndarray | None:
         """Which cells of a wave map are background, or None if it has too little to matter.
@@ -42,9 +45,7 @@ class TextureFinder:
         """
         if not wave_map.any():
             return None
-        given = planes(wave_map)
-        inside = np.s_[: len(wave_map), : wave_map.shape[1]]
-        likelihood, strength = stretch(self._network(given[None])[0], given.shape[1:])[inside], given[0][inside]
+        likelihood, strength = self._judged(wave_map.tobytes(), wave_map.shape)
         under_pairs = cells_under(paired, likelihood, waves.STEP).mean() if paired is not None and len(paired) else 0
         if (strength * likelihood).sum() < LEAST_SHARE * strength.sum() and under_pairs < LEAST_SHARE:
             return None
@@ -52,6 +53,12 @@ class TextureFinder:
         patches = cv2.connectedComponents((wave_map > 0) & ~suspect.view(bool) & np.uint8(1))[1]
         sure_areas = np.bincount(patches.ravel(), (strength * (likelihood < SURELY)).ravel()) * _CELL_AREA
         return (patches == 0) | (sure_areas[patches] < LEAST_SKIN)
+
+    def _judge(self, cells: bytes, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+        """For each cell of a wave map: how likely it is to be background, and its strength."""
+        given = planes(np.frombuffer(cells, np.uint16).reshape(shape).copy())
+        inside = np.s_[: shape[0], : shape[1]]
+        return stretch(self._network(given[None])[0], given.shape[1:])[inside], given[0][inside]
 
 
 def planes(wave_map: np.ndarray) -> np.ndarray:

@@ -7,17 +7,19 @@ from ridgeline.gallery.partitions import split
 from ridgeline.gallery.records import StoredPrint, templates_of
 from ridgeline.gallery.segment import keys_of
 from ridgeline.gallery.view import GalleryState
-from ridgeline.model.loaded import load_model
+from ridgeline.model.loaded import LoadedModel, load_model
 from ridgeline.prints.features import Features
 from ridgeline.search import fusion
-from ridgeline.search.judging import judge
+from ridgeline.search.confirming import confirm
 from ridgeline.search.person import Search, sort_out
-from ridgeline.search.repeats import find_repeats, tell_fingers_apart
-from ridgeline.search.shortlist import Lead
+from ridgeline.search.repeats import SAME_FINGER, find_repeats, tell_fingers_apart
+from ridgeline.search.scoring import Scores
 from ridgeline_schemas.requests import SearchOptions
 from ridgeline_schemas.results import Claim, Rejection, Status
 
-SCORED = 2  # For each probe print, so many of the subject's get a score to begin with: those that look most alike.
+# For each probe print, so many of the subject's get a score to begin with: those that look most alike at its position
+# and, unless one of them is its finger, at any.
+SCORED = 2
 
 
 def check_claim(
@@ -28,17 +30,29 @@ def check_claim(
     prints, rejections, reason, failure = sort_out(extracted)
     if failure:
         return Claim(failure, reason, None, False, threshold, rejections=rejections)
-    loaded, positions, key = load_model(state.model), [each.finger for each in prints], enrolled[0].subject_key
+    loaded, positions, subject = load_model(state.model), [each.finger for each in prints], enrolled[0].subject
     fingers = tell_fingers_apart(positions, find_repeats(loaded, [each.template for each in prints], positions))
-    templates, leads = list(templates_of(enrolled, ridges=False)), []
-    for probe, own in enumerate(prints):
-        looks = (loaded.scorer.look(own.template, each) for each in templates)
-        pairs = (Lead(look, probe, each.tie_breaker, key) for look, each in zip(looks, enrolled, strict=True))
-        leads += heapq.nlargest(SCORED, pairs)
     search = Search(prints, fingers, SearchOptions(), frozenset(), None, len(enrolled), threshold)
-    [partition] = split(state.partitions, keys_of([enrolled[0].subject]))
-    [found] = judge(search, leads, [key], state, partition).candidates
+    [partition] = split(state.partitions, keys_of([subject]))
+    scores = Scores(state.snapshot(partition), loaded, search)
+    scores.enrolled[subject] = enrolled
+    for probe, own in enumerate(prints):
+        for among in ([each for each in enrolled if 0 < each.finger == own.finger], enrolled):
+            scores.add(pairs := [(probe, each) for each in _likest(loaded, own, among)])
+            if any(scores.of(subject)[each] >= SAME_FINGER for each in pairs):
+                break
+    confirm(scores, [subject])
+    [found] = scores.candidates(1)
     status = Status.MATCH if found.match else Status.CONFLICT if found.score >= threshold else Status.NO_MATCH
     return Claim(
         status, reason, found.score, found.match, threshold, found.pairs, found.agree, found.disagree, rejections
     )
+
+
+def _likest(loaded: LoadedModel, probe: Features, enrolled: list[StoredPrint]) -> list[StoredPrint]:
+    if len(enrolled) <= SCORED:
+        return enrolled
+    looks = {
+        e: loaded.scorer.look(probe.template, t) for e, t in zip(enrolled, templates_of(enrolled, False), strict=True)
+    }
+    return heapq.nlargest(SCORED, enrolled, key=looks.__getitem__)
