@@ -18,6 +18,7 @@ from typing import Any, TypeVar
 import psutil
 
 from ridgeline.errors import RidgelineError
+from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.runtime.children import Children
 from ridgeline.runtime.processors import pin
 from ridgeline_workers.cli.application import COULD_NOT_RUN
@@ -90,7 +91,11 @@ def on_one_core(function: Callable[..., Result], *arguments: object) -> Result:
 
 
 def clone(gallery: Path, copy: Path) -> Path:
-    """Copy a gallery by hard links, which is safe because its files are only ever replaced."""
+    """Copy a gallery by hard links, which is safe because its files are only ever replaced, but for the ledger's."""
+
+    def link_or_copy(source: str, target: str) -> None:
+        (shutil.copy if Path(source).parent == GalleryFolder(gallery).ledger.folder else os.link)(source, target)
+
     shutil.rmtree(copy, ignore_errors=True)
     passed_over = shutil.ignore_patterns("*.lock", "logs", "incoming", "retired", "dedup", "migration")
-    return shutil.copytree(gallery, copy, copy_function=os.link, ignore=passed_over)
+    return shutil.copytree(gallery, copy, copy_function=link_or_copy, ignore=passed_over)

@@ -243,7 +243,7 @@ def before_call(context, case, kwargs):
         case.body["image"] = [pathlib.Path({image!r}).read_bytes()] * 2
         case.query.pop("finger", None)
     if "subject" in case.path_parameters:
-        subject = "002" if case.method in ("DELETE", "PATCH") else "001"
+        subject = "001" if case.method == "GET" or case.path.endswith(("prints", "identify", "compare")) else "002"
         case.path_parameters |= {{"subject": subject, "print_id": {print_id!r}}}
 """
 

@@ -10,6 +10,7 @@ from ridgeline.runtime.children import Children
 from ridgeline.runtime.parallel import Arguments, Item, Runner
 
 TASK_SECONDS = 300
+APART_AT_ONCE = 2
 WORKERS_A_COMMITTER = 4  # Commits to different partitions do not wait for each other.
 
 
@@ -22,6 +23,7 @@ class ServiceRunner(Runner):
         self.count, self._queue = workers, ThreadPoolExecutor(workers)
         self._committing = Semaphore(-(-workers // WORKERS_A_COMMITTER))
         self._workers, self._committer = Children("a worker process"), Children("the committing process")
+        self._apart, self._loners = Semaphore(APART_AT_ONCE), Children("the process for a long task")
         self._submitted = set[Future]()
 
     def compute(self, work: Callable[Arguments, Item], *given: Arguments.args, **named: Arguments.kwargs) -> Item:
@@ -42,6 +44,14 @@ class ServiceRunner(Runner):
         with self._committing:
             return self._committer.call(partial(work, *given, **named), seconds=TASK_SECONDS)
 
+    def compute_apart(self, work: Callable[Arguments, Item], *given: Arguments.args, **named: Arguments.kwargs) -> Item:
+        """Each has a process that ends with it, and so keeps no old file mapped."""
+        with self._apart:
+            try:
+                return self._loners.call(partial(work, *given, **named))
+            finally:
+                self._loners.end_idle()
+
     def in_each_worker(self, work: Callable[[], object]) -> None:
         for _ in range(self.count):
             self._queue.submit(self._workers.call, work, seconds=TASK_SECONDS, in_turn=True).result()
@@ -58,4 +68,5 @@ class ServiceRunner(Runner):
     def close(self) -> None:
         self._workers.close()
         self._committer.close()
+        self._loners.close()
         self._queue.shutdown()

@@ -4,6 +4,7 @@ The ledger is wiped last. So after a stop it still knows all of the person's ids
 """
 
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from unicodedata import normalize
@@ -12,7 +13,7 @@ from pydantic import ValidationError
 
 from ridgeline.errors import ConflictError, RidgelineError
 from ridgeline.gallery import commits, journal, merging
-from ridgeline.gallery.view import GalleryState
+from ridgeline.gallery.view import GalleryState, GalleryView
 from ridgeline.inputs.captures import composed, parse_subject
 from ridgeline.ledger import erasures, recording, texts
 from ridgeline.ledger.database import Database
@@ -79,10 +80,8 @@ def _erase(gallery: OpenGallery, people: list[tuple[set[str], Receipt | None]]) 
         return []
     everyone = sorted(set().union(*(ids for ids, _ in people)))
     deleted = gallery.runner.commit(commits.delete, gallery.view, everyone, gallery.entry(Action.DELETE))
-    gallery.runner.compute(merging.remove_deleted, gallery.view)
-    time.sleep(2 * DELAY_SECONDS)  # Searches that had found them have now ended, and their rows reach the logs.
     gallery.flush_log()
-    rows = gallery.runner.compute(scrubbing.scrub, gallery.folder.logs, everyone)
+    rows = gallery.runner.compute_apart(_purge_and_scrub, gallery.view, everyone)
     journal.catch_up(gallery.folder)
     with recording.transaction(gallery.folder.ledger) as database:
         return [
@@ -91,6 +90,12 @@ def _erase(gallery: OpenGallery, people: list[tuple[set[str], Receipt | None]]) 
             )
             for ids, old in people
         ]
+
+
+def _purge_and_scrub(view: GalleryView, ids: list[str]) -> Counter[str]:
+    merging.remove_deleted(view)
+    time.sleep(2 * DELAY_SECONDS)  # Searches that had found them have now ended, and their rows reach the logs.
+    return scrubbing.scrub(view.folder.logs, ids)
 
 
 def _ids_of(state: GalleryState, database: Database, subject: str) -> set[str]:

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from ridgeline.errors import GalleryError, UnreadableError, UnusableError
-from ridgeline.gallery import backlog, journal
+from ridgeline.gallery import backlog, journal, merging
 from ridgeline.gallery.commits import PreparedSegment, commit
 from ridgeline.gallery.folder import MIGRATION_LOCK, GalleryFolder
 from ridgeline.gallery.partition_folder import MERGE_LOCK, PartitionFolder
@@ -123,6 +123,7 @@ def _migrate(view: GalleryView, order: _Order, pool: Pool, advance: ReportProgre
                 break
         if swapped:
             _remove_second(folder)
+            merging.purge(view)  # It may have been copying someone while they were erased.
     rejections = tuple(
         Rejection(each.source, each.subject, each.status, each.reason) for each in (*lost.values(), *dropped)
     )

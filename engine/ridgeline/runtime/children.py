@@ -68,8 +68,12 @@ class Children:
         self._closed = True
         for child in list(self._all):
             child.process.kill()
-        while self._idle:
-            self._idle.pop().end()
+        self.end_idle()
+
+    def end_idle(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().end()
 
     def _take(self, in_turn: bool) -> "_Child":
         if self._owner != os.getpid():  # After a fork, they are still the parent's.

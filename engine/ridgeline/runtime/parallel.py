@@ -52,6 +52,10 @@ class Runner:
         """Do one piece of work that may wait for the commit lock."""
         return work(*given, **named)
 
+    def compute_apart(self, work: Callable[Arguments, Item], *given: Arguments.args, **named: Arguments.kwargs) -> Item:
+        """Do one piece of work that may take minutes, or wait for searches, without holding up any of them."""
+        return work(*given, **named)
+
     def pool(self, prints: int) -> AbstractContextManager[Pool]:
         """Workers for a job that takes as long as extracting so many prints."""
         return nullcontext(Pool())

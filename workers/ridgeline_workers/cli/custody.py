@@ -8,10 +8,12 @@ from typer import Argument, Option
 from ridgeline import operations
 from ridgeline.errors import RidgelineError
 from ridgeline.prints.values import printable
-from ridgeline_schemas.registry import Right
+from ridgeline_schemas.registry import AuditEntry, Right
 from ridgeline_schemas.requests import ExportFormat
 from ridgeline_workers.cli import options, output
 from ridgeline_workers.cli.application import finish
+
+SUBJECTS_SHOWN = 3
 
 Subjects = Annotated[list[str] | None, Argument(metavar="[SUBJECT]...")]
 
@@ -51,10 +53,18 @@ def audit(
     if verify:
         output.record(vars(checked := operations.accounting.verify_audit(opened, seal)), as_json)
         return finish(not checked.intact)
-    entries = map(vars, operations.accounting.read_audit(opened, subject, actor, after))
-    output.records(
-        entries if as_json else ({k: v for k, v in each.items() if k != "seal"} for each in entries), as_json
-    )
+    entries = operations.accounting.read_audit(opened, subject, actor, after)
+    output.records(map(vars if as_json else _in_short, entries), as_json)
+
+
+def _in_short(entry: AuditEntry) -> dict[str, object]:
+    """An ingest's entry names a thousand subjects, which would fill a table's screen."""
+    more = [f"and {len(entry.subjects) - SUBJECTS_SHOWN} more"] if entry.subjects[SUBJECTS_SHOWN:] else []
+    fields = vars(entry) | {
+        "at": f"{entry.at:%Y-%m-%d %H:%M:%S}Z",
+        "subjects": (*entry.subjects[:SUBJECTS_SHOWN], *more),
+    }
+    return {name: value for name, value in fields.items() if name != "seal"}
 
 
 def erase(

@@ -62,6 +62,12 @@ class Backend:
         """Run any other operation whole, in a worker."""
         return await self.run(lambda: self._runner.compute(work, *given, **named))
 
+    async def compute_apart(
+        self, work: Callable[Arguments, Item], *given: Arguments.args, **named: Arguments.kwargs
+    ) -> Item:
+        """Run an operation that may take minutes, in a process of its own."""
+        return await self.run(lambda: self._runner.compute_apart(work, *given, **named))
+
     async def timed(self, search: Awaitable[Identification]) -> Identification:
         started, found = time.perf_counter(), await search
         self.metrics.searched(found, time.perf_counter() - started)

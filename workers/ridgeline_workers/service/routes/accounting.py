@@ -24,7 +24,7 @@ async def read_audit(call: Auditor, query: Annotated[http.AuditPaging, Query()])
 @router.get("/audit/check", response_model=AuditCheck)
 async def verify_audit(call: Auditor, query: Annotated[http.EarlierSeal, Query()]) -> Response:
     """Whether the audit has been tampered with."""
-    return await call.compute(accounting.verify_audit, query.seal)
+    return call.answer(await call.service.compute_apart(accounting.verify_audit, call.gallery, query.seal))
 
 
 @router.get("/erasures", response_model=list[Receipt])

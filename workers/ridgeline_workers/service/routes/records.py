@@ -13,7 +13,6 @@ from ridgeline.runtime.tables import write_rows
 from ridgeline_schemas import http
 from ridgeline_schemas.registry import SubjectPage
 from ridgeline_schemas.results import Subject
-from ridgeline_workers.service.access import without_paths
 from ridgeline_workers.service.routes.calls import (
     Admin,
     Anyone,
@@ -52,10 +51,7 @@ async def subjects_as_csv(call: Viewer) -> Response:
     async def lines(page: SubjectPage) -> AsyncIterator[str]:
         yield "\N{BYTE ORDER MARK}" + ",".join(listing.COLUMNS) + "\r\n"
         while True:
-            rows = map(listing.as_row, page.subjects)
-            write_rows(
-                text := io.StringIO(), listing.COLUMNS, rows if call.caller.sees_paths else map(without_paths, rows)
-            )
+            write_rows(text := io.StringIO(), listing.COLUMNS, map(listing.as_row, page.subjects))
             yield text.getvalue()
             if not page.next:
                 return
@@ -110,7 +106,7 @@ async def export(call: Exporter, stack: UntilAnswered, query: Annotated[http.Exp
     if (len(named) or (await call.service.run(folder.totals)).subjects) > MOST_EXPORTED:
         raise RidgelineError(f"one request exports at most {MOST_EXPORTED} subjects; name them with `subject`")
     path = await call.service.run(stack.enter_context, folder.workspace()) / "export"
-    await call.service.compute(exporting.export, call.gallery, path, query.format, named)
+    await call.service.compute_apart(exporting.export, call.gallery, path, query.format, named)
     return archive(path, "export")
 
 
