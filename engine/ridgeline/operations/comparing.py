@@ -102,7 +102,7 @@ def _read_again(gallery: OpenGallery, prints: Sequence[tuple[str, str]]) -> tupl
     """Extract enrolled prints from their captures, for the readings that a template does not keep."""
     with gallery.view.latest() as state:
         loaded, stored, found = load(state.model), [enrolled(state, *each)[0] for each in prints], []
-        gallery.record(Action.VIEW_IMAGE, (each.subject for each in stored), prints=[name for _, name in prints])
+        gallery.record(Action.VIEW_IMAGE, (each.subject for each in stored), fingers=[each.finger for each in stored])
         for each in stored:
             if isinstance(own := _usable(loaded, [as_given([each])]), Rejection):
                 raise error_of(own)

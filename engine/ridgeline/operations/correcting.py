@@ -40,7 +40,7 @@ def change_position(
     """Say which finger a print really is. It gets a new id."""
     if (position := parse_finger(finger)) in SLAPS:
         raise RidgelineError("a print is of one finger, so its position must be 0 to 10")
-    entry = gallery.entry(Action.CHANGE_POSITION, reason=reason, finger=position)
+    entry = gallery.entry(Action.CHANGE_POSITION, reason=reason, to=position)
     return amend(gallery, [subject], partial(_reposition, print_id, position), entry)
 
 
@@ -80,7 +80,7 @@ def _amend(gallery: OpenGallery, subjects: list[str], edit: Edit, entry: Entry) 
         entry = replace(
             entry,
             subjects=tuple(subjects),
-            detail=entry.detail | {"prints": [each.print_id.hex() for each in changed]},
+            detail=entry.detail | {"fingers": sorted(each.finger for each in changed)},
             opens=tuple(own_prints_case(loaded, after)) if subjects[1:] else (),
             heir=subjects[0] if entry.action is Action.MERGE else None,
         )

@@ -27,7 +27,7 @@ def images(gallery: OpenGallery, subject: str, print_id: str | None = None) -> l
     """The capture of each of a subject's prints, as it was received, or only that of one print."""
     with gallery.view.latest() as state:
         prints = enrolled(state, subject, print_id)
-        gallery.record(Action.VIEW_IMAGE, [prints[0].subject], prints=[each.print_id.hex() for each in prints])
+        gallery.record(Action.VIEW_IMAGE, [prints[0].subject], fingers=[each.finger for each in prints])
         captures = {identity: own[0].image() or b"" for identity, own in by_capture(prints).items()}
         return [captures[each.capture_id] for each in prints]
 
