@@ -1,6 +1,9 @@
 """Rebuilding the shipped model."""
 
 import shutil
+from dataclasses import replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -9,24 +12,28 @@ from ridgeline.extraction import texture, vectors
 from ridgeline.extraction.ordinal import BLOCK, RANKS
 from ridgeline.extraction.reader import RidgeReader
 from ridgeline.matching.minutiae import MinutiaeMatcher
+from ridgeline.model.bare import PROJECTION, SPEC, SPEC_FILE, BareSpec, Kind
 from ridgeline.model.files import Model
+from ridgeline.model.loaded import LoadedModel
 from ridgeline.papers.centred import Settings
 from ridgeline.papers.whole_print import SIDE
+from ridgeline.runtime.files import checksum
 from ridgeline.runtime.networks import Network
 from ridgeline.segmentation import fingertips
-from ridgeline.training import fingertip_network, recipe
+from ridgeline.training import bare, fingertip_network, loop, recipe
 from ridgeline.training.calibrate import fit_calibration
 from ridgeline.training.centroids import fit_centroids
 from ridgeline.training.corpus import CONTEXT_SCALE, build_corpus
 from ridgeline.training.labelled import LabelledPrint, load_labelled
 from ridgeline.training.texture_examples import make_examples
 from ridgeline.training.texture_network import fit_texture_network
-from ridgeline_bench import sets
+from ridgeline_bench import sets, templates
 from ridgeline_bench.calibration import strangers_of
 
 TEXTURE_FINGERS, TEXTURE_STEPS = 12_000, 20_000  # at effort 1
 SLAP_PEOPLE, SLAP_STEPS = 900, 30_000
 INDEX_FINGERS, INDEX_VIEWS = 3000, 4  # which gives as many codes of real prints as of generated ones
+BARE_FINGERS, BARE_VIEWS, BARE_STEPS, BARE_IMPOSTORS = 3000, 2, 3000, 250_000
 
 
 def fit_prints(data: Path) -> list[LabelledPrint]:
@@ -85,6 +92,32 @@ def fit_fingertips(folder: Path, effort: float, seed: int) -> Path:
     examples = fingertip_network.make_examples(people, seed)
     fingertip_network.fit_fingertip_network(examples, steps, seed, folder / fingertips.NETWORK)
     return folder / fingertips.NETWORK
+
+
+def fit_bare(folder: Path, data: Path, effort: float, seed: int) -> Path:
+    """The default model's part for minutiae templates. A stopped run keeps the codes and scores that it has fitted."""
+    model = Model.find()
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / f"{Kind.BOTH}.onnx").exists():
+        fingers, views = max(round(effort * BARE_FINGERS), 40), round(min(effort, 2) * BARE_VIEWS)
+        corpus = build_corpus(RidgeReader(model.folder / model.spec.ridges), fit_prints(data), fingers, views, seed)
+        images = bare.image_templates(corpus, Network(model.folder / model.spec.matcher_files[0]))
+        found = bare.bare_views(corpus, seed)
+        if not (folder / PROJECTION).exists():
+            bare.fit_codes(found, images, max(round(effort * BARE_STEPS), 15), seed, folder)
+        bare.fit_scores(found, images, model.spec.order, max(round(effort * BARE_IMPOSTORS), 10_000), seed, folder)
+    return calibrate_bare(folder, data)
+
+
+def calibrate_bare(folder: Path, data: Path) -> Path:
+    model = Model.find()
+    spec = BareSpec(checksum(model.folder / model.spec.matcher_files[0]), {})
+    (folder / SPEC_FILE).write_bytes(SPEC.dump_json(spec))
+    compare = partial(templates.impostors, LoadedModel(model, folder), data)
+    found = list(chain(*loop.collect(compare, len(templates.CALIBRATED_ON))))
+    calibrations = {kind: fit_calibration([each for own, each in found if own is kind]) for kind in Kind}
+    (folder / SPEC_FILE).write_bytes(SPEC.dump_json(replace(spec, calibrations=calibrations)))
+    return folder
 
 
 def calibrated(model: Model, data: Path) -> Model:

@@ -51,6 +51,7 @@ def costs(path: Path, people: Sequence[tuple[Person, Person]]) -> Row:
             timed("verify_ms", gallery.verify, f"new {number}", _images(second))
             timed("extract_ms", extract, people[number - half][1])
         times["extract_ms"] = times["extract_ms"][half:] + times["extract_ms"][:half]
+        del gallery, opened  # Their logs are written while the folder is still there.
 
     def beyond(longer: str, shorter: str) -> float:
         return statistics.median(a - b for a, b in zip(times[longer], times[shorter], strict=True))

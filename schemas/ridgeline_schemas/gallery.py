@@ -4,6 +4,10 @@ import pyarrow as pa
 
 from ridgeline_schemas.patterns import PATTERNS
 
+# Rows that are in no index, and that no search or count sees: a print of an inactive encounter, and the one row of a
+# capture that is an encounter's document, in an active encounter or an inactive one.
+DORMANT, DOCUMENT, DORMANT_DOCUMENT = 253, 254, 255
+
 RECORDS = pa.schema(
     [
         ("print_id", pa.binary(16)),  # its capture's id or, if it was cut from a slap, a hash of that and its finger
@@ -14,7 +18,7 @@ RECORDS = pa.schema(
         ("source", pa.string()),
         ("dpi", pa.float64()),
         ("dpi_from", pa.string()),
-        ("filed_under", pa.uint8()),  # index into PATTERNS: whose FAISS file has this print
+        ("filed_under", pa.uint8()),  # index into PATTERNS: whose FAISS file has this print, or one of the above
         ("probabilities", pa.list_(pa.float32(), len(PATTERNS))),
         ("quality", pa.uint8()),
         ("anchors", pa.uint16()),

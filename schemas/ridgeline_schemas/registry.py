@@ -146,6 +146,8 @@ class Action(StrEnum):
     DELETE = "delete"
     DELETE_PRINTS = "delete_prints"
     CHANGE_POSITION = "change_position"
+    CHANGE_ENCOUNTER = "change_encounter"  # its status or groups
+    REPLACE = "replace"  # an encounter
     MOVE = "move"
     MERGE = "merge"
     OPEN_CASE = "open_case"

@@ -30,6 +30,15 @@ class ExportFormat(StrEnum):
     PARQUET = "parquet"
     AN2 = "an2"  # ANSI/NIST-ITL
     ISO_IMAGE = "iso-image"  # ISO 19794-4
+    ISO_TEMPLATE = "iso-template"  # ISO 19794-2: the minutiae alone
+
+
+@dataclass(frozen=True)
+class Between:
+    """In `where`: any value from `low` to `high`, as numbers if they are, and otherwise as text. None is no limit."""
+
+    low: object = None
+    high: object = None
 
 
 @dataclass(frozen=True)
@@ -40,3 +49,4 @@ class SearchOptions:
     exhaustive: bool = False  # no index: the exact re-rank of every print
     effort: Effort | str = Effort.NORMAL
     where: Where = field(default_factory=dict, hash=False)  # search only the subjects with these attributes
+    threshold: float | None = None  # a score to accept, in place of the one for `fpir`

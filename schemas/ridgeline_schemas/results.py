@@ -195,6 +195,7 @@ class EnrolledPrint:
     capture_id: str
     encounter: str
     attributes: dict[str, str]
+    active: bool  # whether it is searched
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,7 @@ def test_one_encounters_attribute_selects_all_of_the_subjects_prints(changing, f
 def test_new_attributes_are_kept_without_extracting_again(changing, labelled, fingers, monkeypatch):
     [before], image = changing.prints("004"), [labelled / "004_1.png"]
     with monkeypatch.context() as patch:
-        patch.setattr(Extractor, "_read_ridges", None)
+        patch.setattr(Extractor, "_read", None)
         reports = [changing.enrol("004", image, attributes={"region": "East", "age": 40}) for _ in range(2)]
     assert [(each.enrolled, each.already_enrolled, each.updated) for each in reports] == [(0, 1, 1), (0, 1, 0)]
     changing.compact()

@@ -5,6 +5,7 @@ import sys
 import pytest
 from PIL import Image
 
+import ridgeline
 from ridgeline.operations import drawing
 
 
@@ -96,3 +97,14 @@ def test_inspect_draws_a_picture(command, labelled, tmp_path, names):
 def test_the_demo_finds_its_people_and_turns_strangers_away(command):
     [summary] = command("demo", "--subjects", 20, "--json").lines
     assert summary["identified"] >= 17 and (summary["turned_away"], summary["wrong_matches"]) == (10, 0)
+
+
+def test_a_calibration_is_fitted_without_torch(labelled, tmp_path):
+    code = "import sys; sys.modules.update(torch=None, onnx=None); from ridgeline_workers.cli import main; main()"
+    line = [sys.executable, "-c", code, "train", tmp_path / "model", "--parts", "calibration", "--effort", "0.001"]
+    subprocess.run(line, check=True)
+    scores = [
+        ridgeline.verify(labelled / "001_1.png", labelled / each, model=tmp_path / "model").score
+        for each in ("001_2.png", "002_2.png")
+    ]
+    assert scores[0] > 100 > 25 > scores[1]

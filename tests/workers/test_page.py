@@ -127,3 +127,21 @@ def test_try_it_out_works_as_it_is_filled_in_and_shows_each_option_once(desk, se
     assert route.locator(".parameter__name", has_text="fpir").count() == 1
     route.get_by_role("button", name="Execute").click()
     expect(route.locator(".live-responses-table")).to_contain_text('"status": "match"')
+
+
+@pytest.mark.parametrize("browser", ["chromium"], indirect=True)
+def test_an_evaluations_report_stands_alone_and_names_a_wrong_label(browser, command, labelled, tmp_path):
+    rows = [(labelled / f"{n:03d}_{i}.png", f"{n}") for n in range(20) for i in (1, 2)]
+    rows[1] = shutil.copy(labelled / "002_2.png", tmp_path / "<b>wrong.png"), "0"
+    (tmp_path / "set.csv").write_text("path,subject,finger\n" + "".join(f"{path},{who},2\n" for path, who in rows))
+    assert "must be a .html" in command("evaluate", "set.csv", "--report", "set.csv").err
+    assert command("evaluate", "set.csv", "--report", "report.html").status == 0
+    page, asked = browser.new_page(), []
+    page.on("request", lambda request: asked.append(request.url))
+    page.goto(address := (tmp_path / "report.html").as_uri())
+    assert (asked, page.locator("svg polyline").count(), page.locator("b").count()) == ([address], 3, 0)
+    expect(page.locator("tr", has_text="a search missed")).to_contain_text("5% (1 of 20; 0.888% to 23.6%)")
+    expect(page.locator("tr", has_text="right index")).to_contain_text("1 of 20")
+    for title in ("least alike mates", "most alike strangers"):
+        expect(page.locator(f"h3:has-text('{title}') + table tr").nth(1)).to_contain_text("<b>wrong.png")
+    page.close()

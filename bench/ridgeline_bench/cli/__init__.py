@@ -23,6 +23,7 @@ app = application(
     quality.generator,
     quality.ablation,
     quality.papers,
+    quality.templates,
     quality.fit,
 )
 

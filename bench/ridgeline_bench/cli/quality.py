@@ -109,6 +109,15 @@ def papers(data: Data, logs: options.LogsPath = options.DEFAULT_LOGS, as_json: o
         output.records([{"table": title} | row for row in rows] if as_json else rows, as_json, title)
 
 
+def templates(data: Data, as_json: options.Json = False) -> None:
+    """Measure minutiae templates: misses, strangers' rates, and how exported minutiae agree with another maker's."""
+    from ridgeline.model.loaded import load_model
+    from ridgeline_bench import templates
+
+    for measure in (templates.accuracy, templates.agreement, templates.strangers):
+        _show(measure(load_model(options.model("default")), data), as_json)
+
+
 def fit(
     data: Data,
     folder: Annotated[Path, Argument(help="Where the model goes. A stopped run goes on from what is there.")],
@@ -118,12 +127,18 @@ def fit(
     texture: Annotated[bool, Option("--texture", help="Rebuild the texture network instead.")] = False,
     fingertips: Annotated[bool, Option("--fingertips", help="Rebuild the fingertip network instead.")] = False,
     centroids: Annotated[bool, Option("--centroids", help="Rebuild only the index's centroids.")] = False,
+    templates: Annotated[bool, Option("--templates", help="Rebuild the part for minutiae templates instead.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Rebuild the default model from the fit sets and generated prints."""
     prepare_training()
     from ridgeline_bench import fitting
 
+    if templates:
+        with redirect_stdout(sys.stderr):
+            fitting.fit_bare(folder, data, effort, seed)
+        output.record({"folder": str(folder)}, as_json)
+        return
     if centroids:
         output.record({"centroids": str(fitting.fit_index(folder, data, effort, seed))}, as_json)
         return

@@ -15,7 +15,7 @@ FPIRS = (0.1, 0.01, 0.001)
 RANKS = (1, 2, 5, 10, 20)
 RESAMPLES = 2000
 
-_CURVE = """
+CURVE = """
 WITH counts AS (
     SELECT score, count_if(mated) AS mates, count_if(NOT mated) AS others
     FROM comparisons WHERE run = $run GROUP BY score
@@ -26,9 +26,9 @@ WITH counts AS (
     FROM counts
 )
 """
-_EER = f"""{_CURVE}
+_EER = f"""{CURVE}
 SELECT arg_min((fmr + fnmr) / 2, abs(fmr - fnmr)) AS eer FROM curve"""
-_MISSES_BY_FINGER = f"""{_CURVE}
+_MISSES_BY_FINGER = f"""{CURVE}
 SELECT count(*) AS pairs,
     count_if(c.score <= (SELECT min(score) FROM curve WHERE fmr <= $fmr + 1e-12))::BIGINT AS misses
 FROM comparisons c JOIN prints p ON (p.run, p.print) = (c.run, c.probe)
@@ -40,7 +40,7 @@ SELECT (SELECT count(*) FROM prints WHERE run = $run) AS prints,
     (SELECT count(*) FROM comparisons WHERE run = $run AND NOT mated) AS impostor_pairs,
     (SELECT count(*) FROM searches WHERE run = $run) AS probes,
     (SELECT count(*) FROM searches WHERE run = $run AND NOT mated) AS stranger_probes"""
-_CMC = """
+CMC = """
 SELECT rank, avg(coalesce(mate_rank <= rank, false)::INT) AS found
 FROM searches, unnest($ranks) AS ranks(rank) WHERE run = $run AND mated IS NOT false GROUP BY rank ORDER BY rank"""
 _DECISIONS = """
@@ -77,7 +77,7 @@ def metrics(logs: Logs, run: str) -> dict[str, Any]:
         found["eer"] = rows(_EER)[0]["eer"]
         found["fnmr"] = [{"fmr": fmr, **fnmr(logs, run, fmr)} for fmr in FMRS if fmr * found["impostor_pairs"] >= 1]
     if found["probes"]:
-        found["cmc"] = rows(_CMC, ranks=list(RANKS))
+        found["cmc"] = rows(CMC, ranks=list(RANKS))
         found["rank1"] = found["cmc"][0]["found"] if found["cmc"] else None
         found["fnir"] = rows(_FNIR, fpirs=[fpir for fpir in FPIRS if fpir * found["probes"] >= 1 or fpir == FPIRS[0]])
         found |= rows(_DECISIONS)[0]

@@ -25,16 +25,18 @@ def local_vectors(field: RidgeField, frequencies: np.ndarray) -> tuple[np.ndarra
     """For each minutia: ordinal-DCT ranks, int8 (n, 36, 63), and flow and neighbours, float32 (n, CONTEXT_VALUES)."""
     minutiae = field.minutiae
     patches = _patches(field.ridges, RIDGE_STEP, minutiae, BLOCKS_ACROSS * BLOCK, PATCH_STEP)
-    planes = as_planes(field.flow)
     crowding = stretch((frequencies - frequency.TYPICAL) * 50, field.flow.shape)
-    cos, sin, crowding = (
-        _patches(np.ascontiguousarray(each), CELL, minutiae, FLOW_ACROSS, FLOW_STEP)
-        for each in (planes[..., 0], planes[..., 1], crowding)
-    )
-    flow = (cos + 1j * sin) * np.exp(-2j * minutiae[:, 2, None, None])
-    parts = (flow.real, flow.imag, np.abs(flow), crowding * np.abs(flow), _neighbours(minutiae))
+    flow, crowding = local_flow(field), _patches(np.ascontiguousarray(crowding), CELL, minutiae, FLOW_ACROSS, FLOW_STEP)
+    parts = (flow.real, flow.imag, np.abs(flow), crowding * np.abs(flow), neighbours(minutiae))
     context = np.concatenate([part.reshape(len(minutiae), -1) for part in parts], 1, dtype=np.float32)
     return ordinal_dct(patches, flat=0.25), context
+
+
+def local_flow(field: RidgeField) -> np.ndarray:
+    """The flow about each minutia, turned to its direction: complex (n, FLOW_ACROSS, FLOW_ACROSS)."""
+    planes = (np.ascontiguousarray(as_planes(field.flow)[..., each]) for each in (0, 1))
+    cos, sin = (_patches(each, CELL, field.minutiae, FLOW_ACROSS, FLOW_STEP) for each in planes)
+    return (cos + 1j * sin) * np.exp(-2j * field.minutiae[:, 2, None, None])
 
 
 def levels(projected: np.ndarray) -> np.ndarray:
@@ -72,7 +74,7 @@ def _patches(values: np.ndarray, cell: float, minutiae: np.ndarray, across: int,
 
 
 @kernel
-def _neighbours(minutiae: np.ndarray) -> np.ndarray:
+def neighbours(minutiae: np.ndarray) -> np.ndarray:
     """The other minutiae as blobs on a grid, in two planes: cosine and sine of their relative direction."""
     count, across = len(minutiae), NEIGHBOURS_ACROSS
     grids = np.zeros((count, 2, across, across), np.float32)

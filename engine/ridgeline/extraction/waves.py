@@ -23,8 +23,7 @@ _WINDOW = 8  # ridge-map cells across the window that a wave is measured in
 
 
 def wave_map(field: RidgeField, frequencies: np.ndarray) -> np.ndarray:
-    flow = as_complex(shrink(as_planes(field.flow), STEP // CELL))
-    normal = np.rint(np.angle(-flow) * (NORMALS / 2 / np.pi)).astype(np.int32) % NORMALS
+    flow, normal = _normals(field)
     frequency = np.searchsorted(_FREQUENCY_EDGES, stretch(frequencies, flow.shape))
     wave = _demodulate(
         cv2.copyMakeBorder(field.ridges, *[(_WINDOW - STEP // RIDGE_STEP) // 2] * 4, cv2.BORDER_CONSTANT),
@@ -35,6 +34,19 @@ def wave_map(field: RidgeField, frequencies: np.ndarray) -> np.ndarray:
     strength = np.clip(np.abs(wave) * 8.5 - 0.5, 0, STRENGTHS - 1).astype(np.int32)
     cells = normal | phase << PHASE_SHIFT | frequency << FREQUENCY_SHIFT | strength << STRENGTH_SHIFT
     return np.where(strength > 0, cells, 0).astype(np.uint16)
+
+
+def flow_map(field: RidgeField) -> np.ndarray:
+    """A wave map of the flow alone, as strong as that is sure, with the typical frequency and no phase."""
+    flow, normal = _normals(field)
+    strength = np.minimum(np.abs(flow) * STRENGTHS, STRENGTHS - 1).astype(np.int32)
+    cells = normal | _FREQUENCY_EDGES.searchsorted(1 / TYPICAL_PERIOD) << FREQUENCY_SHIFT | strength << STRENGTH_SHIFT
+    return np.where(strength > 0, cells, 0).astype(np.uint16)
+
+
+def _normals(field: RidgeField) -> tuple[np.ndarray, np.ndarray]:
+    flow = as_complex(shrink(as_planes(field.flow), STEP // CELL))
+    return flow, np.rint(np.angle(-flow) * (NORMALS / 2 / np.pi)).astype(np.int32) % NORMALS
 
 
 def strengths(waves: np.ndarray) -> np.ndarray:

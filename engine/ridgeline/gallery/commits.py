@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ridgeline.errors import GalleryError
+from ridgeline.errors import ConflictError, GalleryError, NotFoundError
 from ridgeline.gallery import journal
 from ridgeline.gallery.copying import copy_rows
 from ridgeline.gallery.partitions import split
@@ -75,14 +75,38 @@ def commit(view: GalleryView, prepared: PreparedSegment, entry: Entry | None = N
     workspace, new = finished.folder.parent, finished.open()
 
     def admit(snapshot: Snapshot, own: np.ndarray) -> IngestReport:
-        if snapshot.catalogue.model != prepared.model:
-            raise GalleryError(f"{view.folder.path} was moved to another model meanwhile; enrol these prints again")
+        _require_model(snapshot, prepared)
         part = new if own.all() else copy_rows({new: own}, workspace).open()
         return _admit(view, snapshot, part, entry)
 
     reports = in_partitions(view, new.subject_keys, admit)
     shutil.rmtree(finished.folder, ignore_errors=True)
     return total([IngestReport(0, prepared.already_enrolled, prepared.rejections), *reports])
+
+
+def put_encounter(view: GalleryView, prepared: PreparedSegment, entry: Entry, replacing: bool) -> None:
+    """Add a segment that is one whole encounter. It must be new or, if it is `replacing` one, must not be."""
+    assert isinstance(prepared.segment, FinishedSegment)
+    rows = all_prints(new := prepared.segment.open())
+    subject, name = rows[0].subject, rows[0].encounter
+
+    def put(snapshot: Snapshot, _: np.ndarray) -> None:
+        _require_model(snapshot, prepared)
+        change = Change(snapshot, [subject])
+        others = {identity: own for identity, own in change.held[subject].items() if own[0].encounter != name}
+        if replacing and others == change.held[subject]:
+            raise NotFoundError(f"the subject {subject!r} has no encounter {name!r}")
+        if not replacing and others != change.held[subject]:
+            raise ConflictError(f"the subject {subject!r} has an encounter {name!r} already")
+        change.held[subject] = others | by_capture(rows)
+        change.publish(view, entry, new)
+
+    in_partitions(view, keys_of([subject]), put)
+
+
+def _require_model(snapshot: Snapshot, prepared: PreparedSegment) -> None:
+    if snapshot.catalogue.model != prepared.model:
+        raise GalleryError("the gallery was moved to another model meanwhile; enrol these prints again")
 
 
 def total(reports: list[IngestReport]) -> IngestReport:
@@ -106,9 +130,9 @@ def _admit(view: GalleryView, snapshot: Snapshot, new: Segment, entry: Entry | N
             rejections.append(clash)
             continue
         if not twins or _stated_dpis(prints) - {each.dpi for each in twins}:
-            enrolled += len(prints)
+            enrolled += len(prints) * (not first.is_document)
         else:
-            already += len(twins)
+            already += len(twins) * (not first.is_document)
             if not first.attributes.items() - twins[0].attributes.items():
                 continue
             updated += len(prints)
@@ -131,7 +155,9 @@ def delete(view: GalleryView, ids: Iterable[str], entry: Entry | None = None) ->
 
     def drop(snapshot: Snapshot, own: np.ndarray) -> None:
         change = Change(snapshot, names := set(compress(ids, own)))
-        deleted.update({name: sum(map(len, change.held.pop(name).values())) for name in names})
+        for name in names:  # One who has only documents has those counted.
+            rows = list(chain(*change.held.pop(name).values()))
+            deleted[name] = sum(not each.is_document for each in rows) or len(rows)
         if view.folder.migration.exists():
             delete(GalleryView(view.folder.migration), names)
         if gone := tuple(sorted(name for name in names if deleted[name])):
@@ -147,7 +173,7 @@ class Change:
 
     def __init__(self, snapshot: Snapshot, subjects: Iterable[str]) -> None:
         self._snapshot, subjects = snapshot, set(subjects)
-        known = snapshot.prints_by_key(keys_of(subjects))
+        known = snapshot.prints_by_key(keys_of(subjects), dormant=True)
         self.held = {name: by_capture(known[name]) for name in subjects}
         self._prints_before, self._counts_before = self._prints(), self._counts()
 
@@ -178,7 +204,8 @@ class Change:
         return {each for captures in self.held.values() for prints in captures.values() for each in prints}
 
     def _counts(self) -> dict[str, int]:
-        fingers = [[each.finger for each in chain(*held.values())] for held in self.held.values() if held]
+        searched = ([e.finger for e in chain(*held.values()) if not e.is_dormant] for held in self.held.values())
+        fingers = list(filter(None, searched))
         return {
             "subjects": len(fingers),
             "fingers": sum(len(set(each)) for each in fingers),

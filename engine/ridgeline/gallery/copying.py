@@ -32,7 +32,7 @@ def copy_rows(
             writer.add_templates(pa.table(batch if own.all() else batch.filter(own)))
             advance(int(own.sum()))
     for number, pattern in enumerate(PATTERNS):
-        sources = (each for each in new_rows if number in each.column("filed_under").to_numpy()[chosen[each]])
+        sources = (each for each in new_rows if number in each.filed_under[chosen[each]])
         if parts := [each.open_index(pattern).entries(new_rows[each]) for each in sources]:
             writer.add_index(pattern, parts)
     return writer.finish()

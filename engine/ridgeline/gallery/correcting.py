@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from ridgeline.gallery import journal
 from ridgeline.gallery.commits import Change
-from ridgeline.gallery.draft import Draft, capture_id
+from ridgeline.gallery.draft import Draft, identity_of
 from ridgeline.gallery.partitions import split
 from ridgeline.gallery.records import StoredPrint, all_prints, as_given, by_capture
 from ridgeline.gallery.segment import keys_of
@@ -54,7 +54,7 @@ class Amendment:
         """Store a capture anew, with its date. If the subject has its twin, that stays, and gains attributes."""
         self.remove(capture)
         self._gainer = given.subject
-        identity = capture_id(given.subject, given.finger, given.read() or capture[0].capture_id)
+        identity = identity_of(given, capture[0].capture_id)
         if twin := self._held[given.subject].get(identity):
             given = replace(as_given(twin), fault=None, attributes=given.attributes | twin[0].attributes)
             prints = [each.features() for each in twin]
@@ -66,7 +66,7 @@ class Amendment:
         if self._gainer is None:
             return []
         self._held[self._gainer] |= by_capture(all_prints(self._new))
-        return [each for capture in self._held[self._gainer].values() for each in capture]
+        return [each for capture in self._held[self._gainer].values() for each in capture if not each.is_dormant]
 
     def publish(self, entry: Entry) -> tuple[int, ...]:
         """Commit what has been finished. Returns the cases that the entry opens."""

@@ -19,10 +19,11 @@ from ridgeline.index.class_index import Entries
 from ridgeline.index.entries import entry_ids
 from ridgeline.index.filing import filed_under
 from ridgeline.inputs.captures import Capture
+from ridgeline.prints.attributes import groups_of
 from ridgeline.prints.features import Features
 from ridgeline.prints.template import Template
 from ridgeline.runtime.parallel import slices
-from ridgeline_schemas.gallery import RECORDS, TEMPLATES
+from ridgeline_schemas.gallery import DOCUMENT, DORMANT, DORMANT_DOCUMENT, RECORDS, TEMPLATES
 from ridgeline_schemas.patterns import PATTERNS, Pattern
 
 if TYPE_CHECKING:
@@ -34,6 +35,12 @@ QUANTISED_TOGETHER = 8  # prints
 def capture_id(subject: str, finger: int, image: bytes) -> bytes:
     """A capture's identity. It does not depend on what is found in the image, so nothing is enrolled twice."""
     return hashlib.sha256(json.dumps([subject, finger]).encode() + image).digest()[:16]
+
+
+def identity_of(given: Capture, in_place_of_an_image: bytes = b"") -> bytes:
+    """An encounter that is in a group is kept as a whole, so it has its own copy of an image that another has too."""
+    within = json.dumps(given.encounter).encode() if groups_of(given.attributes) else b""
+    return capture_id(given.subject, given.finger, within + (given.read() or in_place_of_an_image))
 
 
 class Draft:
@@ -61,6 +68,7 @@ class Draft:
             "enrolled_at": given.enrolled_at or datetime.now(UTC).replace(microsecond=0),
             "version": secrets.randbits(64) if version is None else version,
         }
+        dormant = (DOCUMENT if given.active else DORMANT_DOCUMENT) if given.document else not given.active and DORMANT
         for features in prints:
             # A slap's print is known by its finger, unless that is unknown or corrected, and so may be another's too.
             by_box = not features.finger or (features.box and given.hints and given.hints.has_corrected(features.box))
@@ -75,7 +83,7 @@ class Draft:
                     "source": features.source,
                     "dpi": features.dpi,
                     "dpi_from": features.dpi_from,
-                    "filed_under": filed_under(features.probabilities),
+                    "filed_under": dormant or filed_under(features.probabilities),
                     "probabilities": features.probabilities,
                     "quality": features.quality,
                     "anchors": len(features.template.all_anchors),
@@ -93,7 +101,7 @@ class Draft:
 
 def rows_by_class(records: pa.Table) -> Iterator[tuple[Pattern, list[int]]]:
     filed = records["filed_under"].to_numpy()
-    return ((PATTERNS[each], np.flatnonzero(filed == each).tolist()) for each in np.unique(filed))
+    return ((PATTERNS[each], np.flatnonzero(filed == each).tolist()) for each in np.unique(filed[filed < DORMANT]))
 
 
 def index_entries(

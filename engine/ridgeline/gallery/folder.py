@@ -31,7 +31,7 @@ class GalleryFolder(PartitionFolder):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self.models, self.logs, self.incoming = path / MODELS_FOLDER, path / "logs", path / "incoming"
-        self.ledger = Ledger(path / "ledger")
+        self.ledger, self.tasks = Ledger(path / "ledger"), path / "tasks"
 
     @cached_property
     def migration(self) -> "GalleryFolder":

@@ -15,6 +15,7 @@ from ridgeline.inputs.captures import Capture
 from ridgeline.prints.features import Features
 from ridgeline.prints.hands import Corrections, SlapHints
 from ridgeline.prints.template import Template
+from ridgeline_schemas.gallery import DOCUMENT, DORMANT, DORMANT_DOCUMENT
 from ridgeline_schemas.results import Box
 
 Value = TypeVar("Value")
@@ -59,6 +60,20 @@ class StoredPrint:
     @property
     def subject_key(self) -> int:
         return self.segment.subject_keys.item(self.row)
+
+    @property
+    def is_dormant(self) -> bool:
+        """Whether searches and counts leave it out."""
+        return self.segment.filed_under.item(self.row) >= DORMANT
+
+    @property
+    def is_document(self) -> bool:
+        return self.segment.filed_under.item(self.row) >= DOCUMENT
+
+    @property
+    def active(self) -> bool:
+        """Whether its encounter is."""
+        return self.segment.filed_under.item(self.row) not in (DORMANT, DORMANT_DOCUMENT)
 
     @property
     def box(self) -> Box | None:
@@ -113,6 +128,8 @@ def as_given(prints: Sequence[StoredPrint]) -> Capture:
         encounter=first.segment.value("encounter", first.row),
         attributes=first.attributes,
         enrolled_at=first.enrolled_at,
+        active=first.active,
+        document=first.is_document,
     )
 
 

@@ -21,7 +21,7 @@ from ridgeline.gallery.template_file import TemplateFile, read_batches
 from ridgeline.index.class_index import ClassIndex, write_index
 from ridgeline.runtime.files import FileState, checksum, file_state, mapped_checksum
 from ridgeline_schemas.catalogue import SegmentEntry
-from ridgeline_schemas.gallery import RECORDS
+from ridgeline_schemas.gallery import DORMANT, RECORDS
 from ridgeline_schemas.patterns import PATTERNS, Pattern
 
 RECORDS_FILE = "records.arrow"
@@ -59,7 +59,7 @@ class Segment:
             return self
         later = copy.copy(self)
         later.entry = entry
-        for name in ("deleted", "live"):
+        for name in ("deleted", "live", "searched"):
             vars(later).pop(name, None)
         return later
 
@@ -94,10 +94,18 @@ class Segment:
         return live
 
     @cached_property
+    def searched(self) -> np.ndarray:
+        """The rows that are live, and not dormant."""
+        return self.live & (self.filed_under < DORMANT)
+
+    @cached_property
+    def filed_under(self) -> np.ndarray:
+        return self.column("filed_under").to_numpy()
+
+    @cached_property
     def patterns(self) -> list[Pattern]:
         """The classes that have an index."""
-        filed = self.column("filed_under").to_numpy()
-        return [pattern for number, pattern in enumerate(PATTERNS) if number in filed]
+        return [pattern for number, pattern in enumerate(PATTERNS) if number in self.filed_under]
 
     @cached_property
     def subject_keys(self) -> np.ndarray:

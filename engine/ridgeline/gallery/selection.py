@@ -11,7 +11,8 @@ import pyarrow as pa
 from ridgeline.gallery.records import StoredPrint
 from ridgeline.gallery.segment import Segment
 from ridgeline.gallery.snapshot import Snapshot
-from ridgeline.prints.attributes import Conditions
+from ridgeline.prints.attributes import Conditions, is_between
+from ridgeline_schemas.requests import Between
 
 SELECTIONS_KEPT = 16
 
@@ -45,24 +46,29 @@ def prints_in(snapshot: Snapshot, selection: Selection) -> Iterable[StoredPrint]
 def _select(snapshot: Snapshot, conditions: Conditions) -> Selection:
     import pyarrow.compute as pc  # Only those who search by attributes wait for it.
 
-    found = {key: _subjects_with(snapshot.segments, key, values) for key, values in conditions}
-    chosen = reduce(np.intersect1d, (subjects for subjects, _ in found.values()))
+    found = [(key, *_subjects_with(snapshot.segments, key, values)) for key, values in conditions]
+    chosen = reduce(np.intersect1d, (subjects for _, subjects, _ in found))
     keys = np.concatenate([each.subject_keys for each in snapshot.segments])
     rows = pc.is_in(pa.array(keys), pa.array(chosen)).to_numpy(zero_copy_only=False)
-    rows &= np.concatenate([each.live for each in snapshot.segments])
+    rows &= np.concatenate([each.searched for each in snapshot.segments])
     positions = np.concatenate([each.fingers for each in snapshot.segments])[rows]
     fingers = pc.count_distinct(pa.array(keys[rows] + positions)).as_py()
-    return Selection(len(positions), fingers, frozenset(key for key, (_, known) in found.items() if known), rows)
+    return Selection(len(positions), fingers, frozenset(key for key, _, known in found if known), rows)
 
 
-def _subjects_with(segments: list[Segment], key: str, values: frozenset[str]) -> tuple[np.ndarray, bool]:
+def _subjects_with(segments: list[Segment], key: str, values: frozenset[str] | Between) -> tuple[np.ndarray, bool]:
     """Their keys, and whether anyone has such an attribute at all."""
     import pyarrow.compute as pc
 
     found, known = [], False
     for segment in segments:
         own = pc.map_lookup(segment.column("attributes"), key, "first")
-        wanted = pc.is_in(own, pa.array(sorted(values))).to_numpy(zero_copy_only=False)
-        found.append(segment.subject_keys[wanted & segment.live])
+        listed = (
+            [e for e in own.drop_null().unique().to_pylist() if is_between(e, values)]
+            if isinstance(values, Between)
+            else values
+        )
+        wanted = pc.is_in(own, pa.array(sorted(listed), pa.string())).to_numpy(zero_copy_only=False)
+        found.append(segment.subject_keys[wanted & segment.searched])
         known |= own.null_count < len(own)
     return np.concatenate(found), known

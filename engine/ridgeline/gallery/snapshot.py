@@ -10,6 +10,7 @@ from ridgeline.gallery.partitions import KEY_BITS
 from ridgeline.gallery.records import StoredPrint
 from ridgeline.gallery.segment import Segment
 from ridgeline_schemas.catalogue import Catalogue
+from ridgeline_schemas.gallery import DORMANT
 
 KEYS_AT_ONCE = 256
 
@@ -32,25 +33,28 @@ class Snapshot:
         return [StoredPrint(self.segments[number], row) for number, row in own]
 
     def prints(self) -> Iterator[StoredPrint]:
-        return (StoredPrint(segment, row) for segment in self.segments for row in np.flatnonzero(segment.live).tolist())
+        return (
+            StoredPrint(segment, row) for segment in self.segments for row in np.flatnonzero(segment.searched).tolist()
+        )
 
-    def prints_by_key(self, keys: np.ndarray) -> dict[str, list[StoredPrint]]:
-        """The prints of the subjects with these distinct keys."""
+    def prints_by_key(self, keys: np.ndarray, dormant: bool = False) -> dict[str, list[StoredPrint]]:
+        """The prints of the subjects with these distinct keys: those that are searched, or the `dormant` rows too."""
         found = defaultdict(list)
         for segment in self.segments if len(keys) else ():
             for row in segment.rows_of(keys):
-                found[segment.value("subject", row)].append(StoredPrint(segment, row))
+                if dormant or segment.filed_under.item(row) < DORMANT:
+                    found[segment.value("subject", row)].append(StoredPrint(segment, row))
         return found
 
-    def subjects_from(self, first: int) -> Iterator[list[StoredPrint]]:
+    def subjects_from(self, first: int, dormant: bool) -> Iterator[list[StoredPrint]]:
         """Each subject's prints, in the order of the subjects' keys, from this key up."""
         while self.segments and first < 1 << KEY_BITS:
             keys = np.unique(np.concatenate([each.keys_from(first, KEYS_AT_ONCE) for each in self.segments]))
             if not len(keys := keys[:KEYS_AT_ONCE]):
                 return
-            yield from sorted(self.prints_by_key(keys).values(), key=lambda own: own[0].subject_key)
+            yield from sorted(self.prints_by_key(keys, dormant).values(), key=lambda own: own[0].subject_key)
             first = int(keys[-1]) + 1
 
     def live_values(self, attribute: str) -> np.ndarray:
-        """One of the segments' arrays of uint64, for every live print."""
-        return np.concatenate([np.empty(0, np.uint64), *(getattr(e, attribute)[e.live] for e in self.segments)])
+        """One of the segments' arrays of uint64, for every print that is searched."""
+        return np.concatenate([np.empty(0, np.uint64), *(getattr(e, attribute)[e.searched] for e in self.segments)])

@@ -100,19 +100,19 @@ class GalleryState:
     def snapshots(self) -> Iterator[Snapshot]:
         return map(self.snapshot, self.partitions)
 
-    def subjects_from(self, first: int) -> Iterator[list[StoredPrint]]:
+    def subjects_from(self, first: int, dormant: bool = False) -> Iterator[list[StoredPrint]]:
         """Each subject's prints, in the order of the subjects' keys, from this key up."""
         [start] = owners(self.partitions, np.array([first], np.uint64))
-        return (own for name in self.partitions[start:] for own in self.snapshot(name).subjects_from(first))
+        return (own for name in self.partitions[start:] for own in self.snapshot(name).subjects_from(first, dormant))
 
-    def prints_of(self, subjects: Iterable[str]) -> dict[str, list[StoredPrint]]:
-        return self.prints_by_key(keys_of(set(subjects)))
+    def prints_of(self, subjects: Iterable[str], dormant: bool = False) -> dict[str, list[StoredPrint]]:
+        return self.prints_by_key(keys_of(set(subjects)), dormant)
 
-    def prints_by_key(self, keys: np.ndarray) -> dict[str, list[StoredPrint]]:
+    def prints_by_key(self, keys: np.ndarray, dormant: bool = False) -> dict[str, list[StoredPrint]]:
         """The prints of the subjects with these distinct keys. Only their own partitions are read."""
         found = defaultdict[str, list[StoredPrint]](list)
         for name, own in split(self.partitions, keys).items():
-            found.update(self.snapshot(name).prints_by_key(keys[own]))
+            found.update(self.snapshot(name).prints_by_key(keys[own], dormant))
         return found
 
     def stored_ids(self, subjects: Iterable[str]) -> dict[str, str]:
@@ -121,7 +121,7 @@ class GalleryState:
         Release 0.1.0 stored ids as they came, so an id's own form is looked for first, and then the two usual ones.
         """
         forms = {each: (each, composed(each), normalize("NFD", each)) for each in subjects}
-        held = self.prints_of(form for some in forms.values() if len(set(some)) > 1 for form in some)
+        held = self.prints_of((form for some in forms.values() if len(set(some)) > 1 for form in some), dormant=True)
         return {each: next((form for form in some if held[form]), composed(each)) for each, some in forms.items()}
 
 

@@ -38,6 +38,8 @@ class Capture:
     attributes: dict[str, str] = field(default_factory=dict)
     enrolled_at: datetime | None = None  # if it comes from a gallery, or from the export of one
     record: int | None = None  # in an export: which of an exchange file's records it is, from 0
+    active: bool = True  # whether its encounter is searched
+    document: bool = False  # whether it is no image, but its encounter's other data, which is kept and not read
 
     @property
     def person(self) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ridgeline.inputs import provenance
+from ridgeline.inputs import minutiae, provenance
 from ridgeline.inputs.captures import Capture
 from ridgeline.inputs.exchange import ansi_nist, iso
 from ridgeline.inputs.exchange.outgoing import outgoing
@@ -25,16 +25,16 @@ Exported = tuple[Capture, float]
 
 def write_exchange_files(folder: Path, people: Iterable[list[Exported]], kind: ExportFormat) -> int:
     """Returns the number of files, without the manifest. That appears last, so a stopped export has none."""
-    (suffix, write), files = _FORMATS[kind], 0
+    files = 0
 
     def rows() -> Iterator[dict[str, object]]:
         nonlocal files
-        for part, some in (each for person in people for each in enumerate(slices(person, RECORDS_A_FILE))):
-            path, files = _free_path(folder, subject := some[0][0].subject, part, suffix), files + 1
-            path.write_bytes(write(subject, [outgoing(*each) for each in some]))
-            for number, (given, _) in enumerate(some):
-                described = provenance.describe(replace(given, record=number))
-                yield vars(given) | {"path": path.name, "dpi": given.dpi or "", provenance.COLUMN: described}
+        for part, (suffix, content, some) in (each for person in people for each in enumerate(_files(person, kind))):
+            path, files = _free_path(folder, some[0].subject, part, suffix), files + 1
+            path.write_bytes(content)
+            for given in some:
+                labels = {"path": path.name, "dpi": given.dpi or "", provenance.COLUMN: provenance.describe(given)}
+                yield vars(given) | labels
 
     write_csv(partial := folder / f"{MANIFEST}.partial", _HEADER, rows())
     partial.rename(folder / MANIFEST)
@@ -47,6 +47,16 @@ def manifest_in(folder: Path) -> Path | None:
         with path.open("rb") as file:
             return path if provenance.COLUMN.encode() in file.readline(1000) else None
     return None
+
+
+def _files(person: list[Exported], kind: ExportFormat) -> Iterator[tuple[str, bytes, list[Capture]]]:
+    """Each file's suffix, content and captures. A minutiae template or a document is a file of its own, as it is."""
+    suffixes = ["json" if e.document else "fmr" if minutiae.SIGNATURE.match(e.read()) else "" for e, _ in person]
+    for some in slices([each for each, suffix in zip(person, suffixes, strict=True) if not suffix], RECORDS_A_FILE):
+        (suffix, write), subject = _FORMATS[kind], some[0][0].subject
+        numbered = [replace(given, record=number) for number, (given, _) in enumerate(some)]
+        yield suffix, write(subject, [outgoing(*each) for each in some]), numbered
+    yield from ((suffix, e.read(), [e]) for (e, _), suffix in zip(person, suffixes, strict=True) if suffix)
 
 
 def _free_path(folder: Path, subject: str, part: int, suffix: str) -> Path:

@@ -10,8 +10,9 @@ import cv2
 import numpy as np
 
 from ridgeline.errors import BadPrintError, CrashError, UnreadableError, WorkerError
-from ridgeline.inputs import decoders
+from ridgeline.inputs import decoders, minutiae
 from ridgeline.inputs.captures import Capture
+from ridgeline.inputs.minutiae import MinutiaeView
 from ridgeline.runtime.children import Children
 from ridgeline_schemas.results import Box
 
@@ -34,7 +35,7 @@ class Piece(NamedTuple):
     """One finger of a capture, ready to be read."""
 
     given: Capture  # without its bytes
-    image: Decoded
+    image: Decoded | MinutiaeView
     finger: int
     box: Box | None = None  # None if it is the whole image
 
@@ -61,14 +62,19 @@ def decode(data: bytes) -> Decoded:
     return Decoded(np.frombuffer(pixels, np.uint8).reshape(shape), dpi)
 
 
-def decode_some(prints: Iterable[Capture]) -> Iterator[tuple[list[Capture], list[Decoded | BadPrintError]]]:
-    """Yield prints with their images, or their faults, in batches of about PIXELS_TOGETHER."""
-    batch, images, pixels = list[Capture](), list[Decoded | BadPrintError](), 0
+def decode_some(
+    prints: Iterable[Capture],
+) -> Iterator[tuple[list[Capture], list[Decoded | MinutiaeView | BadPrintError]]]:
+    """Yield prints with their images, minutiae or faults, in batches of about PIXELS_TOGETHER."""
+    batch, images, pixels = list[Capture](), list[Decoded | MinutiaeView | BadPrintError](), 0
     for given in prints:
         batch.append(given)
         try:
-            images.append(image := decode(given.read()))
-            pixels += image.pixels.size
+            if minutiae.SIGNATURE.match(data := given.read()):
+                images.append(minutiae.read_views(data)[0])
+            else:
+                images.append(image := decode(data))
+                pixels += image.pixels.size
         except BadPrintError as error:
             images.append(error)
         if pixels >= PIXELS_TOGETHER:

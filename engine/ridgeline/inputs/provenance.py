@@ -23,6 +23,8 @@ class _Provenance:
     container_dpi: float | None = None
     hints: SlapHints | None = None
     record: Annotated[int, Field(ge=0)] | None = None
+    active: bool = True
+    document: bool = False
 
 
 _JSON = TypeAdapter(_Provenance)

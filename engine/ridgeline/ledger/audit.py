@@ -18,7 +18,7 @@ def append(database: Database, entry: Entry, change: str | None = None) -> None:
     last, previous = head(database)
     subjects = texts.number_subjects(database, entry.subjects)
     reason = texts.store(database, entry.reason) if entry.reason else None
-    actor, detail = entry.actor, json.dumps(entry.detail)
+    actor, detail = entry.actor, json.dumps(entry.detail | ({"task": entry.actor.task} if entry.actor.task else {}))
     row = last + 1, moment(entry.at), actor.name, actor.interface, entry.action.value, detail, change, reason
     database.executemany("INSERT INTO mentions VALUES (?, ?, ?)", ((last + 1, *each) for each in enumerate(subjects)))
     seal = seal_of(database, previous, row)
@@ -41,6 +41,12 @@ def seal_of(database: Database, previous: str, row: tuple[Any, ...]) -> str:
 
 def has_change(database: Database, change: str) -> bool:
     return bool(database.execute("SELECT 1 FROM audit WHERE change = ?", [change]).fetchone())
+
+
+def has_task(database: Database, task: str, after: int) -> bool:
+    """Whether a change was committed for this task, after that entry."""
+    query = "SELECT 1 FROM audit WHERE entry > ? AND change IS NOT NULL AND json_extract(detail, '$.task') = ?"
+    return bool(database.execute(query, (after, task)).fetchone())
 
 
 def read(

@@ -21,6 +21,7 @@ def own_user() -> str:
 class Actor:
     name: str = field(default_factory=own_user)
     interface: str = "python"
+    task: str | None = None  # the id of the deferred request that it works on
 
 
 @dataclass(frozen=True)

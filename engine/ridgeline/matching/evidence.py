@@ -54,8 +54,8 @@ class Evidence:
 
 
 def gather(first: Template, second: Template, order: float) -> Evidence:
-    """Pair and register two templates, and measure their likeness. The smaller is always laid on the larger."""
-    if (len(first.stored), first.stored) > (len(second.stored), second.stored):
+    """Pair and register two templates, and measure their likeness. Their order makes no difference."""
+    if second.comes_before(first):
         swapped = gather(second, first, order)
         return Evidence(swapped.measures, swapped.conditions, swapped.pairs[:, ::-1], 1 / swapped.scale)
     similarity = _similarity(first, second, order)
@@ -66,6 +66,8 @@ def gather(first: Template, second: Template, order: float) -> Evidence:
         registration = register(first.anchors, second.anchors, pairs, fit + np.float32(0.05))
     moved = move(registration, *overlap.ridge_cells(first.waves))
     ridges, covered = overlap.compare_waves(first.waves, second.waves, moved, registration.turn, waves.decoded())
+    if first.bare:
+        ridges[overlap.OF_RIDGES] = 0
     landed = move(registration, first.anchors[:, 0].copy(), first.anchors[:, 1].copy())
     minutiae = _pairing_measures(
         similarity,

@@ -28,6 +28,8 @@ MEASURES = 16  # Each is a sum over the overlap. A fitted score takes them in th
     BROADLY_COHERENT,
     SQUARED_WEIGHT,  # WEIGHT, with the clearest cells counting most
 ) = range(MEASURES)
+# These need the ridges themselves, and say nothing if a print has only a flow.
+OF_RIDGES = [IN_PHASE, PINNED_IN_PHASE, *range(CROWDING, SQUARED_WEIGHT)]
 PINNED = 45.0  # Within this many pixels of a pair, the registration should be exact to a fraction of a ridge.
 _LOW_BITS = (1 << STRENGTH_SHIFT) - 1
 _TURN = np.exp(2j * np.pi * np.arange(64) / 64).astype(np.complex64)

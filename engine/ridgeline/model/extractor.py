@@ -7,17 +7,25 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from ridgeline.errors import BadPrintError, UnusableError
+from ridgeline.extraction.bare import bare_reading
 from ridgeline.extraction.reader import Reading, RidgeReader
-from ridgeline.extraction.resolution import ScaledReading, read_to_scale
+from ridgeline.extraction.resolution import Resolution, ScaledReading, read_to_scale
 from ridgeline.inputs.captures import Capture, rejection
 from ridgeline.inputs.images import Decoded, Piece, decode_some
+from ridgeline.inputs.minutiae import MinutiaeView
 from ridgeline.matching.comparison import Matcher
+from ridgeline.model.bare import BareModel
 from ridgeline.prints.features import Features
-from ridgeline.prints.positions import NAMES
+from ridgeline.prints.geometry import DPI
+from ridgeline.prints.positions import NAMES, SLAPS
 from ridgeline.prints.template import Template
 from ridgeline.runtime.timing import Stopwatch
 from ridgeline.segmentation.segmenter import Segmenter
+from ridgeline_schemas.patterns import PATTERNS, Pattern
 from ridgeline_schemas.results import Rejection
+
+# A fitted flow shows no class. With these chances a print is filed under `other`, and is sought in every class.
+NO_CLASS = (1 + 0.1 * (np.array(PATTERNS) == Pattern.OTHER)) / (len(PATTERNS) + 0.1)
 
 Before = TypeVar("Before")
 After = TypeVar("After")
@@ -39,6 +47,7 @@ class Extractor:
     reader: RidgeReader
     matcher: Matcher
     classifier: Callable[[Reading], np.ndarray]  # gives probabilities, in the order of PATTERNS
+    bare: BareModel
 
     def examine_all(
         self, captures: Iterable[Capture], stopwatch: Stopwatch | None = None
@@ -59,7 +68,7 @@ class Extractor:
 
     def examine_pieces(self, pieces: Sequence[Piece | Rejection]) -> list[Examined | Rejection]:
         """Take fingers through the stages together, so that each stage's weights stay in the cache."""
-        readings = _each(self._read_ridges, pieces, pieces)
+        readings = _each(self._read, pieces, pieces)
         templates = _each(self._encode, pieces, readings)
         return _each(self._describe, pieces, templates)
 
@@ -82,17 +91,25 @@ class Extractor:
         reading.require_print()
         return self.matcher.template(reading)
 
-    def _split(self, given: Capture, image: Decoded | BadPrintError) -> list[Piece | Rejection]:
+    def _split(self, given: Capture, image: Decoded | MinutiaeView | BadPrintError) -> list[Piece | Rejection]:
         try:
+            if isinstance(image, MinutiaeView):
+                return [Piece(replace(given, image=b""), image, 0 if given.finger in SLAPS else given.finger)]
             return [rejection(given, image)] if isinstance(image, BadPrintError) else [*self.segmenter(given, image)]
         except BadPrintError as error:
             return [rejection(given, error)]
 
-    def _read_ridges(self, piece: Piece, _: object) -> list[ScaledReading]:
-        return read_to_scale(self.reader, piece.image, piece.given)
+    def _read(self, piece: Piece, _: object) -> list[ScaledReading]:
+        if isinstance(piece.image, Decoded):
+            return read_to_scale(self.reader, piece.image, piece.given)
+        stated, dpi = piece.given.dpi, piece.given.dpi or piece.image.dpi or DPI
+        reading = bare_reading(piece.image.minutiae * (DPI / dpi, DPI / dpi, 1, 1))
+        return [ScaledReading(reading, Resolution(dpi, "stated" if stated else "header"))]
 
     def _encode(self, piece: Piece, scales: list[ScaledReading]) -> Encoded:
         """Make a template of the scales at which there is a print. If there is none, the likeliest gives the reason."""
+        if isinstance(piece.image, MinutiaeView):
+            return Encoded(scales, self.bare.template(scales[0].reading))
         kept, templates, refusals = [], [], []
         for each in scales:
             try:
@@ -107,7 +124,10 @@ class Extractor:
     def _describe(self, piece: Piece, encoded: Encoded) -> Examined:
         """Add the pattern class and the quality."""
         (scales, template), given = encoded, piece.given
-        found = self.classifier(scales[0].reading), self.matcher.quality(template), *scales[0].resolution
+        if template.bare:
+            found = NO_CLASS, self.bare.quality(template), *scales[0].resolution
+        else:
+            found = self.classifier(scales[0].reading), self.matcher.quality(template), *scales[0].resolution
         features = Features(given.source, piece.finger, template, *found, piece.box, given.finger)
         return Examined([each.reading for each in scales], features)
 

@@ -15,6 +15,7 @@ from ridgeline.extraction import texture, waves
 from ridgeline.extraction.frequency import TYPICAL_PERIOD
 from ridgeline.matching.comparison import Comparison, Matcher
 from ridgeline.matching.minutiae import LEAST_MINUTIAE
+from ridgeline.model.bare import BareModel
 from ridgeline.model.calibration import Calibration
 from ridgeline.prints.geometry import cells_under
 from ridgeline.prints.template import Template
@@ -42,16 +43,16 @@ class Scored(NamedTuple):
 
 
 class Scorer:
-    def __init__(self, matcher: Matcher, calibration: Calibration, find_texture: texture.TextureFinder) -> None:
-        self._matcher, self._calibration, self._find_texture = matcher, calibration, find_texture
+    def __init__(
+        self, matcher: Matcher, calibration: Calibration, find_texture: texture.TextureFinder, bare: BareModel
+    ) -> None:
+        self._matcher, self._calibration, self._find_texture, self._bare = matcher, calibration, find_texture, bare
 
     def __call__(self, first: Template, second: Template) -> Scored:
         """Score two prints. The score is the same whichever comes first."""
-        scales = _scales(first, second)
+        scales, try_all = _scales(first, second), self._bare.tries if first.bare or second.bare else self._tries_on_skin
         tries = (
-            (score, (i, j), pairs)
-            for i, j in scales
-            for score, pairs in self._tries_on_skin(first.scales[i], second.scales[j])
+            (score, (i, j), pairs) for i, j in scales for score, pairs in try_all(first.scales[i], second.scales[j])
         )
         score, which, pairs = max(tries, key=itemgetter(0))
         return Scored(round(max(score - 10 * math.log10(len(scales)), 0.0), 2), which, pairs)

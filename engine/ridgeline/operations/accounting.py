@@ -35,6 +35,18 @@ def verify_audit(gallery: OpenGallery, earlier_seal: str | None = None) -> Audit
     return verifying.verify(folder.ledger, changes, earlier_seal)
 
 
+def last_entry(gallery: OpenGallery) -> int:
+    with gallery.folder.ledger.reading() as database:
+        return audit.head(database)[0]
+
+
+def has_committed(gallery: OpenGallery, task: str, after: int) -> bool:
+    """Whether a task that was begun after that entry has changed the gallery."""
+    journal.catch_up(gallery.folder)
+    with gallery.folder.ledger.reading() as database:
+        return audit.has_task(database, task, after)
+
+
 def add_token(gallery: OpenGallery, name: str, rights: Iterable[Right | str]) -> NewToken:
     """Make a token. A service that is running takes it at once."""
     if not re.fullmatch(r"\w[\w.@+-]{0,63}", name) or name in TOKEN_VARIABLES:

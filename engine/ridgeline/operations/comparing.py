@@ -21,7 +21,7 @@ from ridgeline.prints.features import Features
 from ridgeline.runtime.parallel import Runner
 from ridgeline_schemas.patterns import PATTERNS
 from ridgeline_schemas.registry import Action
-from ridgeline_schemas.results import Classification, Inspection, Rejection, Status, Verification
+from ridgeline_schemas.results import Claim, Classification, Inspection, Rejection, Status, Verification
 
 if TYPE_CHECKING:
     from ridgeline.model.extractor import Examined
@@ -41,6 +41,19 @@ def verify(model: Model, first: Capture, second: Capture, fmr: float) -> Verific
         sides.append(found)
     match = (score := _best_pair(loaded, sides[0], sides[1])[2].score) >= threshold
     return Verification(Status.MATCH if match else Status.NO_MATCH, None, score, match, threshold)
+
+
+def verify_people(
+    model: Model, first: list[Capture], second: list[Capture], fmr: float, threshold: float | None = None
+) -> Claim:
+    """Say whether two sets of captures are of one person, by fusing their fingers."""
+    from ridgeline.search.claims import compare_people
+
+    sides = [[each for row in rows for each in unpack(row)] for rows in (first, second)]
+    if max(map(len, sides)) > MOST_PRINTS:
+        raise RidgelineError(TOO_MANY)
+    one, other = (list(chain(*load(model).extractor.extract_all(each))) for each in sides)
+    return compare_people(load(model), one, other, fmr, threshold)
 
 
 def classify(model: Model, captures: Sequence[Capture] | Sources) -> list[Classification]:

@@ -5,16 +5,16 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 
-from ridgeline.errors import NotFoundError, RidgelineError
+from ridgeline.errors import ConflictError, RidgelineError
 from ridgeline.gallery.correcting import Amendment, locked_together
 from ridgeline.gallery.records import StoredPrint, as_given, by_capture
 from ridgeline.gallery.segment import keys_of
 from ridgeline.gallery.view import GalleryState
-from ridgeline.inputs.captures import LONGEST_SUBJECT, Capture, parse_encounter, parse_subject
+from ridgeline.inputs.captures import LONGEST_SUBJECT, Capture, parse_subject
 from ridgeline.ledger.entries import Entry
 from ridgeline.operations.admitting import own_prints_case
 from ridgeline.operations.galleries import OpenGallery, load
-from ridgeline.operations.subjects import enrolled
+from ridgeline.operations.subjects import enrolled, in_encounter
 from ridgeline.operations.upkeep import tidy
 from ridgeline.prints.hands import SlapHints
 from ridgeline.prints.positions import SLAPS, parse_finger
@@ -44,19 +44,25 @@ def change_position(
     return amend(gallery, [subject], partial(_reposition, print_id, position), entry)
 
 
-def move(gallery: OpenGallery, subject: str, encounter: str, to: str, reason: str | None = None) -> Correction:
-    """Give an encounter to another subject, who may be new."""
-    return amend(gallery, [to, subject], partial(_move_encounter, encounter), gallery.entry(Action.MOVE, reason=reason))
+def move(
+    gallery: OpenGallery, subject: str, encounter: str, to: str, reason: str | None = None, renaming: bool = True
+) -> Correction:
+    """Give an encounter to another subject, who may be new. Without `renaming`, a name that is taken is an error."""
+    edit = partial(_move_encounter, encounter, renaming)
+    return amend(gallery, [to, subject], edit, gallery.entry(Action.MOVE, reason=reason))
 
 
-def merge(gallery: OpenGallery, keep: str, other: str, reason: str | None = None) -> Correction:
+def merge(gallery: OpenGallery, keep: str, other: str, reason: str | None = None, renaming: bool = True) -> Correction:
     """Give all of one subject's encounters and cases to another, who is the same person."""
-    return amend(gallery, [keep, other], merge_subjects, gallery.entry(Action.MERGE, reason=reason))
+    edit = partial(merge_subjects, renaming=renaming)
+    return amend(gallery, [keep, other], edit, gallery.entry(Action.MERGE, reason=reason))
 
 
-def merge_subjects(state: GalleryState, amendment: Amendment, subjects: list[str]) -> list[StoredPrint]:
-    enrolled(state, subjects[0])
-    return _give(state, amendment, enrolled(state, subjects[1]), subjects[0])
+def merge_subjects(
+    state: GalleryState, amendment: Amendment, subjects: list[str], renaming: bool = True
+) -> list[StoredPrint]:
+    enrolled(state, subjects[0], dormant=True)
+    return _give(state, amendment, enrolled(state, subjects[1], dormant=True), subjects[0], renaming)
 
 
 def amend(gallery: OpenGallery, subjects: Iterable[str], edit: Edit, entry: Entry) -> Correction:
@@ -76,7 +82,7 @@ def _amend(gallery: OpenGallery, subjects: list[str], edit: Edit, entry: Entry) 
     with gallery.folder.workspace() as workspace, locked_together(gallery.view, subjects) as state:
         loaded = load(state.model)
         amendment = Amendment(state, subjects, workspace, loaded.quantiser)
-        changed, after = edit(state, amendment, subjects), amendment.finish()
+        changed, after = [e for e in edit(state, amendment, subjects) if not e.is_document], amendment.finish()
         entry = replace(
             entry,
             subjects=tuple(subjects),
@@ -92,7 +98,7 @@ def _reposition(
 ) -> list[StoredPrint]:
     """Give a print another position, or None to delete it. A slap remembers that, for when it is cut anew."""
     [wrong] = enrolled(state, subjects[0], print_id)
-    capture = by_capture(enrolled(state, subjects[0]))[wrong.capture_id]
+    capture = by_capture(enrolled(state, subjects[0], dormant=True))[wrong.capture_id]
     prints = [each.features() for each in capture if each != wrong]
     if finger is not None:
         prints.append(replace(wrong.features(), finger=finger))
@@ -107,33 +113,33 @@ def _reposition(
 
 
 def _delete_encounter(name: str, state: GalleryState, amendment: Amendment, subjects: list[str]) -> list[StoredPrint]:
-    for capture in by_capture(prints := _encounter(state, subjects[0], name)).values():
+    for capture in by_capture(prints := in_encounter(state, subjects[0], name)).values():
         amendment.remove(capture)
     return prints
 
 
-def _move_encounter(name: str, state: GalleryState, amendment: Amendment, subjects: list[str]) -> list[StoredPrint]:
-    return _give(state, amendment, _encounter(state, subjects[1], name), subjects[0])
+def _move_encounter(
+    name: str, renaming: bool, state: GalleryState, amendment: Amendment, subjects: list[str]
+) -> list[StoredPrint]:
+    return _give(state, amendment, in_encounter(state, subjects[1], name), subjects[0], renaming)
 
 
-def _give(state: GalleryState, amendment: Amendment, prints: list[StoredPrint], to: str) -> list[StoredPrint]:
+def _give(
+    state: GalleryState, amendment: Amendment, prints: list[StoredPrint], to: str, renaming: bool
+) -> list[StoredPrint]:
     """An encounter whose name the subject has already gets a number, so that it can be moved back alone."""
-    taken = {each.encounter for each in state.prints_of([to])[to]}
+    taken = {each.encounter for each in state.prints_of([to], dormant=True)[to]}
     if not taken and len(to) > LONGEST_SUBJECT:
         raise RidgelineError(f"the subject has over {LONGEST_SUBJECT} characters")
     names = {each.encounter: each.encounter for each in prints}
     for name in sorted(taken & names.keys()):
+        if not renaming:
+            raise ConflictError(f"the subject {to!r} has an encounter {name!r} already")
         numbered = (f"{name[: LONGEST_SUBJECT - 10]} ({number})" for number in count(2))
         names[name] = next(each for each in numbered if each not in {*taken, *names.values()})
     for capture in by_capture(prints).values():
         given = replace(_kept(capture), subject=to, encounter=names[capture[0].encounter], named_from=None)
         amendment.replace(capture, given, [each.features() for each in capture])
-    return prints
-
-
-def _encounter(state: GalleryState, subject: str, name: str) -> list[StoredPrint]:
-    if not (prints := [each for each in enrolled(state, subject) if each.encounter == parse_encounter(name)]):
-        raise NotFoundError(f"the subject {subject!r} has no encounter {name!r}")
     return prints
 
 

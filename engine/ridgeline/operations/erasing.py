@@ -3,9 +3,11 @@
 The ledger is wiped last. So after a stop it still knows all of the person's ids, and the same call finishes the job.
 """
 
+import json
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from unicodedata import normalize
 
@@ -30,7 +32,9 @@ def erase(gallery: OpenGallery, subjects: Iterable[str]) -> list[Receipt]:
         ids = list(dict.fromkeys(state.stored_ids(map(parse_subject, subjects)).values()))
         people = [_ids_of(state, database, each) for each in ids]
         for subject in ids:
-            if not state.prints_of([subject])[subject] and (heir := _heir(state, database, subject)) not in (
+            if not state.prints_of([subject], dormant=True)[subject] and (
+                heir := _heir(state, database, subject)
+            ) not in (
                 None,
                 *ids,
             ):
@@ -95,6 +99,11 @@ def _erase(gallery: OpenGallery, people: list[tuple[set[str], Receipt | None]]) 
 def _purge_and_scrub(view: GalleryView, ids: list[str]) -> Counter[str]:
     merging.remove_deleted(view)
     time.sleep(2 * DELAY_SECONDS)  # Searches that had found them have now ended, and their rows reach the logs.
+    named = [json.dumps(each).encode() for each in ids]
+    for path in view.folder.tasks.glob("*/*"):  # Requests and results that wait for a callback
+        with suppress(FileNotFoundError):
+            if any(map(path.read_bytes().__contains__, named)):
+                path.unlink()
     return scrubbing.scrub(view.folder.logs, ids)
 
 
@@ -102,7 +111,9 @@ def _ids_of(state: GalleryState, database: Database, subject: str) -> set[str]:
     """A person's id, and those that were merged into it, in each Unicode form; but none that another now has."""
     found, waiting = set[str](), [subject]
     while waiting:
-        if (each := waiting.pop()) not in found and (each == subject or not state.prints_of([each])[each]):
+        if (each := waiting.pop()) not in found and (
+            each == subject or not state.prints_of([each], dormant=True)[each]
+        ):
             found.add(each)
             waiting += [other for kept, other in erasures.merges(database, each) if kept == each and other]
             waiting += [composed(each), normalize("NFD", each)]
@@ -113,7 +124,7 @@ def _heir(state: GalleryState, database: Database, subject: str) -> str | None:
     """The enrolled subject into whom this id was last merged, directly or not."""
     seen = {subject}
     while heirs := [kept for kept, other in erasures.merges(database, subject) if other == subject and kept]:
-        if state.prints_of([subject := heirs[-1]])[subject]:
+        if state.prints_of([subject := heirs[-1]], dormant=True)[subject]:
             return subject
         if subject in seen:
             break

@@ -6,25 +6,40 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from ridgeline.errors import GalleryError, RidgelineError
 from ridgeline.gallery.backup import frozen
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.gallery.records import StoredPrint, as_given, by_capture
-from ridgeline.inputs import exports, packing
+from ridgeline.inputs import exports, minutiae, packing
+from ridgeline.inputs.captures import Capture
+from ridgeline.inputs.exchange import unpack
+from ridgeline.inputs.images import decode
 from ridgeline.ledger import audit
 from ridgeline.logs import table_files
-from ridgeline.operations.galleries import OpenGallery
+from ridgeline.model.files import Model
+from ridgeline.operations.galleries import OpenGallery, load
 from ridgeline.operations.subjects import enrolled
+from ridgeline.prints.geometry import DPI
 from ridgeline.runtime.files import flush, make_new_folder
+from ridgeline.runtime.parallel import batches
 from ridgeline_schemas.catalogue import CATALOGUE_FILE
 from ridgeline_schemas.logs import TABLES
 from ridgeline_schemas.registry import Action, Backup, Export
 from ridgeline_schemas.requests import ExportFormat
+from ridgeline_schemas.results import Rejection
+
+if TYPE_CHECKING:
+    from ridgeline.model.extractor import Examined
 
 SHARD_ROWS = 1000
+EXPORTED_CONFIDENCE = 0.3  # Other makers' matchers take every minutia to be true.
 
 
 def export(gallery: OpenGallery, folder: Path, kind: ExportFormat | str, subjects: Sequence[str] = ()) -> Export:
@@ -36,21 +51,55 @@ def export(gallery: OpenGallery, folder: Path, kind: ExportFormat | str, subject
     def exported(people: Iterable[list[StoredPrint]]) -> Iterator[list[exports.Exported]]:
         for prints in people:
             if captures := [each for each in by_capture(prints).values() if each[0].image_row is not None]:
-                counts.update(subjects=1, prints=sum(map(len, captures)))
+                counts.update(subjects=1, prints=sum(not each.is_document for each in chain(*captures)))
                 yield [(replace(as_given(each), encounter=each[0].encounter), each[0].dpi) for each in captures]
 
     with gallery.view.latest() as state:
-        named = {own[0].subject: own for own in (enrolled(state, each) for each in subjects)}
+        named = {own[0].subject: own for own in (enrolled(state, each, dormant=True) for each in subjects)}
         make_new_folder(folder)
         gallery.record(Action.EXPORT, named, format=kind, everyone=not named)
-        people = named.values() if named else state.subjects_from(0)
+        people = named.values() if named else state.subjects_from(0, dormant=True)
         tracked = exported(gallery.runner.track(people, len(named) or gallery.folder.totals().subjects, "exporting"))
         if kind == ExportFormat.PARQUET:
             files, _ = packing.pack((given for given, _ in chain.from_iterable(tracked)), folder, SHARD_ROWS)
+        elif kind == ExportFormat.ISO_TEMPLATE:
+            with gallery.runner.pool(sum(map(len, named.values())) or gallery.folder.totals().prints) as pool:
+                found = chain.from_iterable(pool.map(partial(_templates, state.model), batches(tracked, 10)))
+                files = counts["prints"] = exports.write_exchange_files(folder, found, ExportFormat(kind))
         else:
             files = exports.write_exchange_files(folder, tracked, ExportFormat(kind))
     flush(*folder.iterdir(), folder)
     return Export(counts["prints"], counts["subjects"], files)
+
+
+def templates_of(model: Model, given: Capture) -> list[tuple[Capture, int]]:
+    """Each of a capture's prints as a template of ISO 19794-2, with its quality.
+
+    It lies in its image's own pixels or, if cut from a slap, upright. A stored template does not say where in its
+    image it lay, so the capture is extracted again.
+    """
+    made = []
+    for capture in unpack(given):
+        for seen in next(load(model).extractor.examine_all([capture])):
+            if not isinstance(seen, Rejection):
+                plain = replace(capture, finger=seen.features.finger, dpi=None, container_dpi=None, hints=None)
+                made.append((replace(plain, image=minutiae.write([_view(capture, seen)])), seen.features.quality))
+    return made
+
+
+def _view(given: Capture, seen: "Examined") -> minutiae.MinutiaeView:
+    reading, features = seen.readings[0], seen.features
+    found = reading.field.minutiae[reading.field.minutiae[:, 3] >= EXPORTED_CONFIDENCE].astype(float)
+    found[:, :2] = (found[:, :2] + reading.origin + 0.5) * (scale := features.dpi / DPI) - 0.5
+    width, height = (round(scale * each) for each in np.add(reading.origin, reading.image.shape[::-1]))
+    if not (features.box or features.template.bare):
+        height, width = decode(given.read()).pixels.shape
+    return minutiae.MinutiaeView(found, features.dpi, (width, height), features.finger)
+
+
+def _templates(model: Model, people: list[list[exports.Exported]]) -> list[list[exports.Exported]]:
+    """Documents are left out, since they may hold images."""
+    return [[(each, DPI) for given, _ in person for each, _ in templates_of(model, given)] for person in people]
 
 
 def backup(gallery: OpenGallery, folder: Path) -> Backup:

@@ -31,7 +31,7 @@ from ridgeline.model.files import Model
 from ridgeline.operations import enrolling
 from ridgeline.operations.committing import commit_shares
 from ridgeline.operations.galleries import OpenGallery, load
-from ridgeline.operations.preparing import LOOK_UP_ROWS, in_one_segment
+from ridgeline.operations.preparing import LOOK_UP_ROWS, extract_captures, in_one_segment
 from ridgeline.prints.features import Features
 from ridgeline.runtime.files import flush, replace_file
 from ridgeline.runtime.parallel import Pool, ReportProgress, batches, slices
@@ -159,7 +159,7 @@ def _prepare(
         draft, lost = new_draft(workspace, model.quantiser, new.partitions), list[Rejection]()
         for batch in batches(backlog.find(old, share), LOOK_UP_ROWS):
             captures = [_as_given(held, order.keep_templates) for held in batch]
-            results = map(_kept, captures, batch) if order.keep_templates else model.extractor.extract_all(captures)
+            results = map(_kept, captures, batch) if order.keep_templates else extract_captures(model, captures)
             for held, given, found in zip(batch, captures, results, strict=True):
                 prints, first = [each for each in found if isinstance(each, Features)], held[0]
                 loss = _loss(given, found, len(held)) if len(prints) < len(held) else None

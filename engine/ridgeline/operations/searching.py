@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from ridgeline.errors import UnreadableError
+from ridgeline.errors import RidgelineError, UnreadableError
 from ridgeline.gallery.partitions import Partitions, among
 from ridgeline.gallery.view import GalleryState
 from ridgeline.inputs.captures import Capture, parse_subject
@@ -18,7 +18,7 @@ from ridgeline.inputs.sources import Sources
 from ridgeline.logs.writing import search_row
 from ridgeline.model.files import Model
 from ridgeline.operations.galleries import OpenGallery, load
-from ridgeline.operations.subjects import enrolled
+from ridgeline.operations.subjects import enrolled, in_encounter
 from ridgeline.prints.features import Features
 from ridgeline.prints.positions import RIGHT_SLAP, SLAPS
 from ridgeline.runtime.parallel import Item, batches, slices
@@ -47,19 +47,23 @@ def identify_all(gallery: OpenGallery, sources: Sources, options: SearchOptions)
         yield from (_logged(gallery, each) for each in runner.track(found, len(probes), "searching"))
 
 
-def identify_subject(gallery: OpenGallery, subject: str, options: SearchOptions) -> Identification:
-    """Search with an enrolled subject's own prints, for anyone else who has them."""
-    return _logged(gallery, gallery.runner.compute(_search_enrolled, gallery, parse_subject(subject), options))
+def identify_subject(
+    gallery: OpenGallery, subject: str, options: SearchOptions, encounter: str | None = None
+) -> Identification:
+    """Search with an enrolled subject's own prints, or with one encounter's, for anyone else who has them."""
+    return _logged(
+        gallery, gallery.runner.compute(_search_enrolled, gallery, parse_subject(subject), options, encounter)
+    )
 
 
-def verify_claim(gallery: OpenGallery, subject: str, probe: Probe, fmr: float) -> Claim:
+def verify_claim(gallery: OpenGallery, subject: str, probe: Probe, fmr: float, threshold: float | None = None) -> Claim:
     """Compare one person's prints with a subject's stored templates. Raises NotEnrolledError if there are none."""
     from ridgeline.search.claims import check_claim
 
     with gallery.view.latest() as state:
         own, extractor = enrolled(state, subject), load(state.model).extractor
         extracted = list(chain(*extractor.extract_all(_captures(probe))))
-        claim = check_claim(state, own, _within_limit(probe.name, extracted), fmr)
+        claim = check_claim(state, own, _within_limit(probe.name, extracted), fmr, threshold)
         gallery.record(Action.VERIFY, [own[0].subject], status=claim.status, score=claim.score)
         return claim
 
@@ -155,14 +159,18 @@ def _within_limit(name: str, extracted: list[Features | Rejection]) -> list[Feat
     return extracted
 
 
-def _search_enrolled(gallery: OpenGallery, subject: str, options: SearchOptions) -> Identification:
+def _search_enrolled(
+    gallery: OpenGallery, subject: str, options: SearchOptions, encounter: str | None
+) -> Identification:
     from ridgeline.search.person import as_probe
     from ridgeline.search.router import Router
 
     with gallery.view.latest() as state:
-        own = enrolled(state, subject)
+        own = enrolled(state, subject, dormant=True) if encounter is None else in_encounter(state, subject, encounter)
+        if not (prints := [each for each in own if not (each.is_dormant if encounter is None else each.is_document)]):
+            raise RidgelineError(f"the subject {subject!r} has no active print to search with")
         found = Router(state, gallery.holders).identify(
-            subject, as_probe(own), options, Stopwatch(), own[0].subject_key
+            subject, as_probe(prints), options, Stopwatch(), own[0].subject_key
         )
         return _audited(gallery, found, own[0].subject)
 

@@ -23,7 +23,8 @@ def compact(gallery: OpenGallery) -> Compaction:
     before = gallery.folder.totals()
     with gallery.runner.progress(None, "prints rewritten") as advance:
         merging.compact(gallery.view, advance)
-    after, purged = gallery.folder.totals(), before.rows - before.prints
+    after = gallery.folder.totals()
+    purged = max((before.rows - before.prints) - (after.rows - after.prints), 0)  # Both count the dormant rows.
     return Compaction(len(before.segments), len(after.segments), after.prints, purged)
 
 

@@ -1,15 +1,19 @@
 """Attributes: pairs of text, such as region=North, that are kept with an encounter and can narrow a search."""
 
+import hashlib
+import math
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from ridgeline.errors import RidgelineError
-from ridgeline.prints.values import printable, text
-from ridgeline_schemas.requests import Where
+from ridgeline.prints.values import number, printable, text
+from ridgeline_schemas.requests import Between, Where
 
 MOST_ATTRIBUTES, LONGEST_KEY, LONGEST_VALUE = 32, 64, 256
 
-Conditions = frozenset[tuple[str, frozenset[str]]]
+GROUP = "group "  # and a hash of its name: the key of an attribute that puts an encounter in a group
+
+Conditions = frozenset[tuple[str, frozenset[str] | Between]]
 """For each key, the values that are wanted."""
 
 
@@ -40,12 +44,38 @@ def parse_pairs(pairs: Iterable[str], name: str) -> dict[str, str]:
 
 def parse_where(where: Where) -> Conditions:
     wanted: dict[str, frozenset[str]] = {}
-    for key, given in where.items():
+    ranges = {
+        parse_key(k): Between(_value(k, v.low), _value(k, v.high)) for k, v in where.items() if isinstance(v, Between)
+    }
+    for key, given in (item for item in where.items() if not isinstance(item[1], Between)):
         values = [_value(key, each) for each in (given if isinstance(given, list | tuple | set) else [given])]
         if not values or not all(values):
             raise RidgelineError(f"the condition on {key!r} has no value")
         wanted[parse_key(key)] = wanted.get(parse_key(key), frozenset()).union(values)
-    return frozenset(wanted.items())
+    return frozenset((*wanted.items(), *ranges.items()))
+
+
+def is_between(value: str, limits: Between) -> bool:
+    def in_order(first: object, second: object) -> bool:
+        numbers = number(first), number(second)
+        return text(first) <= text(second) if any(map(math.isnan, numbers)) else numbers[0] <= numbers[1]
+
+    return (not limits.low or in_order(limits.low, value)) and (not limits.high or in_order(value, limits.high))
+
+
+def group_attributes(names: Collection[str]) -> dict[str, str]:
+    """The attributes that put an encounter in these groups. Unlike keys, their names differ by case."""
+    if wrong := [each for each in names if not each or _plain(each) != each]:
+        raise RidgelineError(f"a group's name must be composed text, with no space at its ends, not {wrong[0][:80]!r}")
+    return {GROUP + hashlib.sha256(each.encode()).hexdigest()[:16]: each for each in names}
+
+
+def groups_of(attributes: Mapping[str, str]) -> list[str]:
+    return [value for key, value in attributes.items() if key.startswith(GROUP)]
+
+
+def without_groups(attributes: Mapping[str, str]) -> dict[str, str]:
+    return {key: value for key, value in attributes.items() if not key.startswith(GROUP)}
 
 
 def split_pairs(pairs: Iterable[str], name: str) -> dict[str, list[str]]:

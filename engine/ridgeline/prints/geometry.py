@@ -17,6 +17,12 @@ def positions(minutiae: np.ndarray) -> np.ndarray:
     return minutiae[:, 0] + 1j * minutiae[:, 1]
 
 
+def warped(minutiae: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Minutiae as they lie in an image that has been stretched or sheared by a 2 x 2 matrix."""
+    across, down = matrix @ (np.cos(minutiae[:, 2]), np.sin(minutiae[:, 2]))
+    return np.c_[minutiae[:, :2] @ matrix.T, np.arctan2(down, across) % (2 * np.pi), minutiae[:, 3]].astype(np.float32)
+
+
 def cell_centres(shape: tuple[int, ...], step: float) -> np.ndarray:
     """Complex positions of the centres of a (rows, columns) grid of square cells."""
     y, x = ((np.arange(count, dtype=np.float32) + 0.5) * step - 0.5 for count in shape[:2])

@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 
 _HEADER = struct.Struct("<5H")  # anchors, values in a code, bits in a value, rows and columns of the wave map
+_BARE = 1 << 8  # is added to those bits, for a print that had no image
 _ANCHOR = np.dtype([("x", "<u2"), ("y", "<u2"), ("direction", "u1"), ("confidence", "u1")])
 _UNITS = np.array((1 / 4, 1 / 4, 2 * np.pi / 256, 1 / 255), np.float32)
 _FROM_BYTES = np.diag(_UNITS)[[0, 0, 1, 1, 2, 3]] * np.array([[1, 256, 1, 256, 1, 1]], np.float32).T
@@ -25,6 +26,7 @@ class Template:
     codes: np.ndarray  # uint8 ranks, (n, values)
     waves: np.ndarray  # uint16, see extraction.waves
     others: tuple["Template", ...] = ()
+    bare: bool = False  # whether it was made from minutiae alone, so that its wave map has only a fitted flow
 
     def __reduce__(self) -> tuple[object, ...]:
         return Template.load, (self.stored,)
@@ -43,13 +45,19 @@ class Template:
     def all_codes(self) -> np.ndarray:
         return np.concatenate([each.codes for each in self.scales])
 
+    def comes_before(self, other: "Template") -> bool:
+        """Whether it is the one to lay on the other: the bare one, or else the smaller."""
+        return (not self.bare, len(self.stored), self.stored) < (not other.bare, len(other.stored), other.stored)
+
     @classmethod
     def join(cls, scales: Sequence["Template"]) -> "Template":
         """One template for several readings of a print, the likeliest first."""
         return scales[0] if len(scales) == 1 else cls.load(b"".join(each.stored for each in scales))
 
     @classmethod
-    def build(cls, anchors: np.ndarray, codes: np.ndarray, bits: int, waves: np.ndarray) -> "Template":
+    def build(
+        cls, anchors: np.ndarray, codes: np.ndarray, bits: int, waves: np.ndarray, bare: bool = False
+    ) -> "Template":
         """Pack a template. `bits` is 2 or 8: how many each value of a code needs."""
         whole = np.rint(anchors / _UNITS).astype(np.int64)
         fields = np.empty(len(anchors), _ANCHOR)
@@ -58,12 +66,14 @@ class Template:
         per_byte = 8 // bits
         packed = sum(codes[:, i::per_byte] << (i * bits) for i in range(per_byte))
         parts = (fields, np.asarray(packed), np.packbits(waves > 0), waves[waves > 0].astype("<u2"))
-        return cls.load(_HEADER.pack(*codes.shape, bits, *waves.shape) + b"".join(part.tobytes() for part in parts))
+        header = _HEADER.pack(*codes.shape, bits + _BARE * bare, *waves.shape)
+        return cls.load(header + b"".join(part.tobytes() for part in parts))
 
     @classmethod
     def load(cls, stored: bytes, ridges: bool = True) -> "Template":
         """Unpack a template. Without its `ridges`, which take half of the time, it is good only for a first look."""
         count, values, bits, rows, columns = _HEADER.unpack_from(stored)
+        bare, bits = divmod(bits, _BARE)
         codes_at = _HEADER.size + count * _ANCHOR.itemsize
         present_at = codes_at + count * values * bits // 8
         cells_at, content = present_at + -(-rows * columns // 8), np.frombuffer(stored, np.uint8)
@@ -74,7 +84,8 @@ class Template:
         if ridges:
             ridged = np.unpackbits(content[present_at:cells_at], count=waves.size).view(bool)
             waves.ravel()[ridged] = content[cells_at:end].view("<u2")
-        return cls(stored, anchors, codes, waves, cls.load(stored[end:], ridges).scales if end < len(stored) else ())
+        others = cls.load(stored[end:], ridges).scales if end < len(stored) else ()
+        return cls(stored, anchors, codes, waves, others, bool(bare))
 
 
 @cache

@@ -31,7 +31,7 @@ def compare_with_own(loaded: LoadedModel, new: Sequence[Features], own: Sequence
     too_many = 0 in first | second and len(new) + len(own) > FINGERS
     if not (new and own and (first & second - {0} or too_many)):
         return Agreement(0, 0)
-    return count_fingers(score_table(loaded, new, own), _side(loaded, new), _side(loaded, own))
+    return count_fingers(score_table(loaded, new, own), side_of(loaded, new), side_of(loaded, own))
 
 
 def disagreeing(loaded: LoadedModel, prints: Sequence[Features]) -> int:
@@ -58,7 +58,7 @@ def may_share_a_finger(loaded: LoadedModel, first: Sequence[Template], second: S
     return any(loaded.scorer.score(together[i], together[j]) >= AGREES for i, j in pairs)
 
 
-def _side(loaded: LoadedModel, prints: Sequence[Features]) -> Side:
+def side_of(loaded: LoadedModel, prints: Sequence[Features]) -> Side:
     def fingers(chosen: np.ndarray) -> np.ndarray:
         own = [prints[i].finger for i in chosen]
         return tell_fingers_apart(own, find_repeats(loaded, [prints[i].template for i in chosen], own))

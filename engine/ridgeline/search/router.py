@@ -75,7 +75,7 @@ class Router:
     ) -> Identification:
         with stopwatch.stage("index"):
             selected, enrolled = self._count(conditions := parse_where(options.where))
-        threshold = fusion.threshold(options.fpir, selected.fingers)
+        threshold = fusion.threshold(options.fpir, selected.fingers) if options.threshold is None else options.threshold
         effort.require_level(options.effort)
         if options.top < 1:
             raise RidgelineError(f"top must be at least 1, not {options.top}")

@@ -1,1 +1,1 @@
-"""Fitting a model. This package needs the `train` extra; nothing else in Ridgeline imports torch."""
+"""Fitting a model. All but a calibration needs the `train` extra; nothing else in Ridgeline imports torch."""

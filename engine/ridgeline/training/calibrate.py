@@ -1,23 +1,26 @@
 """Fitting a calibration to the raw scores of different fingers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
-import torch
 
 from ridgeline.errors import RidgelineError
-from ridgeline.evaluation.impostors import Impostors
+from ridgeline.evaluation.impostors import Impostors, compare_strangers, generated_prints
 from ridgeline.model.calibration import Calibration
+from ridgeline.model.files import Model
+from ridgeline.model.loaded import LoadedModel
+from ridgeline.training.labelled import LabelledPrint
 from ridgeline_schemas.model import CalibrationSpec
 
-LEAST_PAIRS = 500
+LEAST_PAIRS, LEAST_REAL_FINGERS = 500, 100
 TAIL_PAIRS = 30  # The table follows the data for as long as this many pairs lie above.
 TAIL_SHARES = (0.01, 0.003, 0.001, 0.0003)
 # Past the data, the tail is taken to be this much longer than it looks: to err that way only costs misses.
 MARGIN = 1.2
 CAUTION = 1.0  # decibels off each score, since people outside a calibration reach a little higher than those in it
-STEPS = 400
+STEPS, RATE = 400, 0.05
+PENALTIES = 0.02, 0.3  # on the squared weights of the tail's start, and of its widening
 
 
 def fit_calibration(sets: Sequence[Impostors]) -> CalibrationSpec:
@@ -46,27 +49,42 @@ def _fit_tail(raw: np.ndarray, conditions: np.ndarray, weights: np.ndarray) -> t
     if not conditions.shape[1]:
         return [0], [0]
     mean, spread = conditions.mean(0), conditions.std(0) + 1e-6
-    given, scores, weight, shares = (
-        torch.tensor(each, dtype=torch.float32)
-        for each in (
-            np.c_[np.ones(len(raw)), (conditions - mean) / spread],
-            raw,
-            weights,
-            np.array(TAIL_SHARES)[:, None],
-        )
-    )
-    tail, tenfold = torch.zeros(2, given.shape[1]), torch.tensor(math.log(10))
-    tail[0, 0], tail[1, 0] = float(np.quantile(raw, 1 - TAIL_SHARES[0])), 0.01
-    optimiser = torch.optim.Adam([tail.requires_grad_(), tenfold.requires_grad_()], 0.05)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, STEPS)
-    for _ in range(STEPS):
+    given, shares = np.c_[np.ones(len(raw)), (conditions - mean) / spread], np.array(TAIL_SHARES)[:, None]
+    decades, penalties = np.log10(TAIL_SHARES[0] / shares), np.outer(PENALTIES, np.ones(given.shape[1]))
+    penalties[0, 0] = 0
+
+    def gradient(values: np.ndarray) -> np.ndarray:
+        """Of the pinball loss. The values are the two rows of weights, and the raw score that a tenfold rarity adds."""
+        tail, tenfold = values[:-1].reshape(2, -1), values[-1]
         start, widening = tail @ given.T
-        quantiles = start + tenfold * widening.relu().exp() * torch.log10(TAIL_SHARES[0] / shares)
-        pinball = ((quantiles + (scores - quantiles).relu() / shares) @ weight).mean()
-        optimiser.zero_grad()
-        (pinball + 0.02 * tail[0, 1:].square().sum() + 0.3 * tail[1].square().sum()).backward()
-        optimiser.step()
-        schedule.step()
-    slopes = tail.detach().numpy()[:, 1:] / spread
-    start, widening = np.c_[tail.detach().numpy()[:, 0] - slopes @ mean, slopes].round(6).tolist()
+        rise = np.exp(np.maximum(widening, 0)) * decades
+        pull = (1 - (raw > start + tenfold * rise) / shares) * weights / len(shares)
+        by_rise = (pull * rise).sum(0)
+        of_tail = np.stack((pull.sum(0), by_rise * tenfold * (widening > 0))) @ given + 2 * penalties * tail
+        return np.append(of_tail, by_rise.sum())
+
+    first = np.zeros((2, given.shape[1]))
+    first[:, 0] = np.quantile(raw, 1 - TAIL_SHARES[0]), 0.01
+    tail = _descend(gradient, np.append(first, math.log(10)))[:-1].reshape(2, -1)
+    slopes = tail[:, 1:] / spread
+    start, widening = np.c_[tail[:, 0] - slopes @ mean, slopes].round(6).tolist()
     return start, widening
+
+
+def _descend(gradient: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:
+    """Adam, with a rate that falls as a cosine."""
+    mean, square = np.zeros_like(values), np.zeros_like(values)
+    for step in range(1, STEPS + 1):
+        slope, rate = gradient(values), RATE * (1 + math.cos(math.pi * (step - 1) / STEPS)) / 2
+        mean, square = 0.9 * mean + 0.1 * slope, 0.999 * square + 0.001 * slope**2
+        values = values - rate * mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.999**step)) + 1e-8)
+    return values
+
+
+def recalibrated(model: Model, real: Sequence[LabelledPrint], effort: float, seed: int) -> Model:
+    """The model with a calibration on these prints or, if they are of too few fingers, on generated ones."""
+    if len({each.finger for each in real}) >= LEAST_REAL_FINGERS:
+        prints = [(each.image, each.finger) for each in real]
+    else:
+        prints = generated_prints(max(round(1500 * effort**0.5), 60), seed)
+    return model.changed(calibration=fit_calibration([compare_strangers(LoadedModel(model), prints)]))

@@ -1,17 +1,17 @@
 """`ridgeline train`: a user's model, made by fitting parts of another again."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from ridgeline.errors import RidgelineError
-from ridgeline.evaluation.impostors import compare_strangers, generated_prints
 from ridgeline.model.files import Model
-from ridgeline.model.loaded import CLASSIFIERS, LoadedModel
+from ridgeline.model.loaded import CLASSIFIERS
 from ridgeline.papers.centred import Settings
-from ridgeline.training import recipe
-from ridgeline.training.calibrate import fit_calibration
+from ridgeline.training.calibrate import recalibrated
+from ridgeline.training.labelled import LabelledPrint
 
 PARTS = ("ridges", "classifier", "codes", "calibration")
-LEAST_REAL_FINGERS = 100  # to calibrate on; with fewer, generated strangers stand in
 
 
 @dataclass(frozen=True)
@@ -30,22 +30,26 @@ class Plan:
         if self.classifier != self.base.spec.classifier and "classifier" not in self.parts:
             raise RidgelineError("to change the classifier, the parts must include 'classifier'")
 
+    @property
+    def needs_torch(self) -> bool:
+        return self.parts != {"calibration"}
 
-def train(plan: Plan, steps: recipe.Recipe) -> Model:
-    """Fit the planned parts. The recipe's folder becomes a model only when the last step is done."""
-    model = plan.base.copy_files(steps.folder).changed(name=steps.folder.name, order=plan.order)
-    if "ridges" in plan.parts:
-        steps.fit_ridges()
-    if "classifier" in plan.parts:
-        fitted = steps.fit_classifier(plan.classifier, plan.settings)
-        model = model.changed(classifier=plan.classifier, classifier_files=[fitted])
-    if "codes" in plan.parts:
-        steps.fit_codes(plan.order)
-        model = model.changed(matcher="minutiae", matcher_files=recipe.MATCHER, centroids=recipe.CENTROIDS)
+
+def train(plan: Plan, folder: Path, real: Sequence[LabelledPrint], effort: float) -> Model:
+    """Fit the planned parts. The folder becomes a model only when the last step is done."""
+    model, seed = plan.base.copy_files(folder).changed(name=folder.name, order=plan.order), plan.settings.seed
+    if plan.needs_torch:
+        from ridgeline.training import recipe
+
+        steps = recipe.Recipe(folder, real, effort, seed)
+        if "ridges" in plan.parts:
+            steps.fit_ridges()
+        if "classifier" in plan.parts:
+            fitted = steps.fit_classifier(plan.classifier, plan.settings)
+            model = model.changed(classifier=plan.classifier, classifier_files=[fitted])
+        if "codes" in plan.parts:
+            steps.fit_codes(plan.order)
+            model = model.changed(matcher="minutiae", matcher_files=recipe.MATCHER, centroids=recipe.CENTROIDS)
     if plan.parts != {"classifier"} or plan.order != plan.base.spec.order:
-        if len({each.finger for each in steps.real}) >= LEAST_REAL_FINGERS:
-            prints = [(each.image, each.finger) for each in steps.real]
-        else:
-            prints = generated_prints(max(round(1500 * steps.effort**0.5), 60), steps.seed)
-        model = model.changed(calibration=fit_calibration([compare_strangers(LoadedModel(model), prints)]))
+        model = recalibrated(model, real, effort, seed)
     return model.saved()

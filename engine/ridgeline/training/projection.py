@@ -64,10 +64,17 @@ class Projection(nn.Module):
         """Row i of the first half and row i of the second are one minutia."""
         codes = functional.normalize(torch.tanh(1.3 * self(ranks, context * (1 / CONTEXT_SCALE))))
         first, second = codes.chunk(2)
-        own = torch.arange(len(first), device=first.device)
-        same_finger = (fingers[:, None] == fingers) & (own[:, None] != own)
-        logits = (first @ second.T).float().masked_fill(same_finger, -1) / TEMPERATURE
-        return functional.cross_entropy(logits, own) + functional.cross_entropy(logits.T, own)
+        return contrastive_loss(first, second, fingers, TEMPERATURE)
+
+
+def contrastive_loss(
+    first: torch.Tensor, second: torch.Tensor, fingers: torch.Tensor, temperature: float
+) -> torch.Tensor:
+    """Each code of unit length should be more like its own row of the other side than like any of another finger."""
+    own = torch.arange(len(first), device=first.device)
+    same_finger = (fingers[:, None] == fingers) & (own[:, None] != own)
+    logits = (first @ second.T).float().masked_fill(same_finger, -1) / temperature
+    return functional.cross_entropy(logits, own) + functional.cross_entropy(logits.T, own)
 
 
 def fit_projection(
@@ -88,19 +95,19 @@ def fit_projection(
         if stage:
             _link_impressions(network, [view for view in corpus if view.untouched and not view.mirrored], same)
         count = max(round(steps * share), 1)
-        rows = itertools.islice(_pairs(rng, corpus, same), count)
+        rows = itertools.islice(minutia_pairs(rng, corpus, same), count)
         batches = ((ranks[pair], context[pair], fingers) for pair, fingers in rows)
         loop.optimise(network, network.loss, batches, count, 3e-3, decay=0.1)
     templates = [_template(network, view) for view in corpus]
     examples = [_inputs(corpus[i]) for i in rng.integers(len(corpus), size=64)]
-    _fold_normalisation(network.early)
-    _fold_normalisation(network.late)
+    fold_normalisation(network.early)
+    fold_normalisation(network.late)
     loop.export(network, examples[0], [0], path)
     loop.quantise(path, ({key: value[:3] for key, value in each.items()} for each in examples), ["Gemm"], [])
     return templates
 
 
-def _fold_normalisation(layers: nn.Sequential) -> None:
+def fold_normalisation(layers: nn.Sequential) -> None:
     for i, layer in enumerate(layers):
         if isinstance(layer, nn.BatchNorm1d):
             if not layer.affine:
@@ -144,13 +151,13 @@ def _link_impressions(network: Projection, untouched: list[View], same: np.ndarr
                 same[list(members[same[a]].values())] = same[a]
 
 
-def _pairs(
-    rng: np.random.Generator, corpus: Sequence[View], same: np.ndarray
+def minutia_pairs(
+    rng: np.random.Generator, corpus: Sequence[View], same: np.ndarray | None = None
 ) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
     """Endless batches: row numbers of PAIRS minutiae and then of their mates, and a number for each one's finger."""
     sizes = [len(view.minutiae) for view in corpus]
     numbers = np.concatenate([_numbers(view) for view in corpus])
-    identity = same[numbers] * 2 + np.repeat([view.mirrored for view in corpus], sizes)
+    identity = (numbers if same is None else same[numbers]) * 2 + np.repeat([view.mirrored for view in corpus], sizes)
     real = np.repeat([bool(view.group) for view in corpus], sizes)
     finger = np.repeat(
         np.unique([f"{bool(view.group)} {view.finger}" for view in corpus], return_inverse=True)[1], sizes

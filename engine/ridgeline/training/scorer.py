@@ -55,15 +55,15 @@ def fit_scorer(
     """Write both networks."""
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
-    mated_pairs = _mated(rng, corpus, impostors // 8)
-    mated, others = (measure(templates, pairs, order) for pairs in (mated_pairs, _unmated(rng, corpus, impostors)))
+    of_mates = mated_pairs(rng, corpus, impostors // 8)
+    mated, others = (measure(templates, pairs, order) for pairs in (of_mates, unmated_pairs(rng, corpus, impostors)))
     network = fit_score(rng, mated, others)
     loop.export(network, {"measures": mated[:1]}, [0], scorer)
     mated_scores = network(torch.from_numpy(mated)).detach().numpy()
 
     # Quality is the rank that a print's scores against its mates are expected to have among all mated scores.
     rank = np.tile(mated_scores.argsort().argsort() / len(mated), 2).astype(np.float32)
-    alone = np.stack([quality_measures(each) for each in templates])[mated_pairs.T.ravel()]
+    alone = np.stack([quality_measures(each) for each in templates])[of_mates.T.ravel()]
     predictor = nn.Sequential(Measured(alone), nn.Sigmoid())
     steps = min(len(alone) // 20, 1500)
     batches = (
@@ -107,7 +107,7 @@ def _measure_chunk(templates: Sequence[Template], pairs: np.ndarray, order: floa
     return np.stack([gather(templates[i], templates[j], order).measures for i, j in chunk])
 
 
-def _mated(rng: np.random.Generator, corpus: Sequence[View], most: int) -> np.ndarray:
+def mated_pairs(rng: np.random.Generator, corpus: Sequence[View], most: int) -> np.ndarray:
     """Views of one finger. Two of one real image share its noise, so they are left out."""
     by_finger = defaultdict(list)
     for number, view in enumerate(corpus):
@@ -124,7 +124,7 @@ def _mated(rng: np.random.Generator, corpus: Sequence[View], most: int) -> np.nd
     return rng.permutation(np.r_[of_generated, rng.permutation(np.concatenate(real))[: 2 * len(of_generated)]])
 
 
-def _unmated(rng: np.random.Generator, corpus: Sequence[View], count: int) -> np.ndarray:
+def unmated_pairs(rng: np.random.Generator, corpus: Sequence[View], count: int) -> np.ndarray:
     """Pairs of different fingers. Real ones, if there are any, make half."""
     group, finger = (
         np.unique([getattr(view, key) for view in corpus], return_inverse=True)[1] for key in ("group", "finger")

@@ -12,6 +12,7 @@ from ridgeline_schemas.registry import AuditEntry, Right
 from ridgeline_schemas.requests import ExportFormat
 from ridgeline_workers.cli import options, output
 from ridgeline_workers.cli.application import finish
+from ridgeline_workers.cli.runner import CommandRunner
 
 SUBJECTS_SHOWN = 3
 
@@ -102,9 +103,8 @@ def export(
     as_json: options.Json = False,
 ) -> None:
     """Write the captures of some subjects, or of all. Ingesting FOLDER gives the same subjects."""
-    output.record(
-        vars(operations.exporting.export(options.open_gallery(gallery), folder, kind, subjects or ())), as_json
-    )
+    opened = options.open_gallery(gallery, runner=CommandRunner(may_use_ray=False))
+    output.record(vars(operations.exporting.export(opened, folder, kind, subjects or ())), as_json)
 
 
 def backup(gallery: options.GalleryPath, folder: options.NewFolder, as_json: options.Json = False) -> None:

@@ -30,17 +30,23 @@ def evaluate(
     effort: options.SearchEffort = Effort.NORMAL,
     workers: options.Processes = None,
     logs: options.LogsPath = options.DEFAULT_LOGS,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Also write one page with curves, intervals and the worst pairs.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure error rates, class confusion and time on a labelled set, and log the raw results."""
     from ridgeline.evaluation import run
     from ridgeline.evaluation.metrics import metrics
+    from ridgeline.evaluation.report import report as as_page
     from ridgeline.evaluation.trials import Design
     from ridgeline.logs.reading import Logs
     from ridgeline.logs.writing import RunLog
     from ridgeline.model.calibration import decibels
 
     decibels(fpir, "fpir")
+    if report and (report.suffix.lower() not in (".html", ".htm") or report.is_dir() or not report.parent.is_dir()):
+        raise RidgelineError(f"the report must be a .html file in a folder that exists, not {report}")
     labels, chosen = options.labeller(dpi, name_pattern, column), options.model(model)
     prints, second = options.open_sources(sources, labels), options.open_sources(probes, labels) if probes else None
     search = SearchOptions(fpir=fpir, all_classes=all_classes, exhaustive=exhaustive, effort=effort)
@@ -50,6 +56,8 @@ def evaluate(
         )
     output.note_rejections(rejections, "ridgeline logs --query 'FROM rejections'")
     found = metrics(Logs(logs), log.run)
+    if report:
+        report.write_text(as_page(Logs(logs), log.run), encoding="utf-8")
     if as_json:
         output.json_line(found)
     else:

@@ -45,9 +45,8 @@ def train(
     as_json: options.Json = False,
 ) -> None:
     """Fit a model into FOLDER, which `--model` then selects."""
-    prepare_training()
     from ridgeline.papers.centred import Settings
-    from ridgeline.training import custom, recipe
+    from ridgeline.training import custom
     from ridgeline.training.labelled import load_labelled
 
     chosen = options.model(base)
@@ -60,6 +59,8 @@ def train(
         settings,
         order or chosen.spec.order,
     )
+    if plan.needs_torch:
+        prepare_training()
     real, rejections = load_labelled(
         options.open_sources(sources or [], options.labeller(dpi, name_pattern, column)), "own"
     )
@@ -68,7 +69,7 @@ def train(
         raise RidgelineError("none of the labelled prints could be read")
     make_new_folder(folder)
     with redirect_stdout(sys.stderr):
-        model = custom.train(plan, recipe.Recipe(folder.absolute(), real, effort, seed))
+        model = custom.train(plan, folder.absolute(), real, effort)
     output.record(
         {"model": printable(folder), "digest": model.digest, "labelled": len(real), "rejected": len(rejections)},
         as_json,

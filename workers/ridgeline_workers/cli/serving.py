@@ -1,6 +1,7 @@
 """Commands that keep running: serve and node."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -26,12 +27,16 @@ def serve(
     tls_key: PemFile = None,
     ray_address: options.RayAddress = None,
     replicas: Annotated[int, Option(min=1, help="On a cluster: nodes that hold each partition.")] = Settings.replicas,
+    osia_host: Annotated[
+        list[str] | None, Option(metavar="HOST[:PORT]", help="Let OSIA's callbacks and references reach it; repeat.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Serve a gallery over HTTP. RIDGELINE_TOKEN is the token; RIDGELINE_SEARCH_TOKEN is one that may only search."""
     if create:
         options.open_gallery(gallery).folder.create(None)
     settings = Settings(host, port, workers, queue, upload_mb, tls_certificate, tls_key, ray_address, replicas)
+    settings = replace(settings, osia_hosts=tuple(osia_host or ()))
     run_service(gallery, settings, as_json)
 
 

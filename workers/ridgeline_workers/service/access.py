@@ -1,6 +1,7 @@
 """Who a caller is, what they may do, and what is kept from them."""
 
 import asyncio
+import logging
 import re
 import secrets
 from collections.abc import Callable, Mapping
@@ -40,8 +41,12 @@ class Tokens:
         return Caller(named.name, named.rights) if named else None
 
 
-def has_path(text: str) -> bool:
-    return bool(_PATHS.search(text))
+def told_to(caller: Caller | None, status: int, message: str) -> str:
+    """An error's message. A server's fault that names a path goes to its output, unless the caller may see that."""
+    if status < 500 or not _PATHS.search(message) or (caller and caller.sees_paths):
+        return message
+    logging.getLogger(__name__).error("%s", message)
+    return "the gallery is damaged or cannot be written; the server's own output has the cause"
 
 
 def without_paths(value: Any, key: str = "") -> Any:

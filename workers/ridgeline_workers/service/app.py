@@ -1,6 +1,5 @@
 """The FastAPI application: the routes, the page, health, and how errors become answers."""
 
-import logging
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -17,26 +16,18 @@ from starlette.datastructures import FormData
 from starlette.formparsers import MultiPartParser
 from starlette.routing import compile_path
 
-from ridgeline.errors import ConflictError, GalleryError, NotFoundError, RefusedError, RidgelineError, WorkerError
+from ridgeline.errors import RefusedError, RidgelineError, WorkerError
 from ridgeline.prints.values import printable
 from ridgeline_schemas.http import Health, Problem
 from ridgeline_workers.service import routes
-from ridgeline_workers.service.access import has_path
+from ridgeline_workers.service.access import told_to
 from ridgeline_workers.service.backend import Backend
 from ridgeline_workers.service.gate import Gate, Rules
+from ridgeline_workers.service.osia import routes as osia
 from ridgeline_workers.service.routes.calls import answer
+from ridgeline_workers.service.statuses import STATUSES, status_of
 
 PAGE = Path(__file__).with_name("page")
-_STATUSES = {
-    NotFoundError: 404,
-    ConflictError: 409,
-    GalleryError: 503,
-    WorkerError: 503,
-    OSError: 503,
-    RidgelineError: 422,
-}
-
-_logger = logging.getLogger(__name__)
 
 
 def application(backend: Backend, rules: Rules, samples: Path | None = None) -> FastAPI:
@@ -54,9 +45,10 @@ def application(backend: Backend, rules: Rules, samples: Path | None = None) -> 
     )
     app.state.backend = backend
     app.include_router(routes.router)
+    osia.add_routes(app)
     app.add_middleware(Gate, rules=rules, metrics=backend.metrics)
     MultiPartParser.spool_max_size = rules.upload_bytes  # Otherwise large prints would pass through temporary files.
-    for kind in (*_STATUSES, RequestValidationError):
+    for kind in (*STATUSES, RequestValidationError):
         app.add_exception_handler(kind, _problem)
     app.add_exception_handler(405, _wrong_method)
 
@@ -126,10 +118,8 @@ async def _problem(request: Request, error: Exception) -> Response:
         takes_images = "multipart" in str(_operations(request.app)[request.scope["route"].name].get("requestBody"))
         status, detail = 422, _describe(error.errors()[0], takes_images)
     else:
-        status, detail = next(code for kind, code in _STATUSES.items() if isinstance(error, kind)), str(error)
-    if status == 503 and has_path(detail) and not (caller and caller.sees_paths):
-        _logger.error("%s", detail)
-        detail = "the gallery is damaged or cannot be written; the server's own output has the cause"
+        status, detail = status_of(error), str(error)
+    detail = told_to(caller, status, detail)
     fields = vars(error.refusal) if isinstance(error, RefusedError) else {}
     return answer(caller, fields | {"detail": printable(detail)}, status)
 

@@ -20,19 +20,24 @@ from ridgeline_workers.keeper import Keeper
 from ridgeline_workers.partition_servers.supervisor import PLACING_SECONDS, Supervisor
 from ridgeline_workers.processes import ServiceRunner
 from ridgeline_workers.service.metrics import Metrics
+from ridgeline_workers.service.osia.outbound import Outbound
+from ridgeline_workers.service.osia.tasks import Tasks
 
-UPKEEP_SECONDS = 0.5
+UPKEEP_SECONDS, TASK_SECONDS = 0.5, 0.05
 
 _logger = logging.getLogger(__name__)
 
 
 class Backend:
-    def __init__(self, folder: GalleryFolder, workers: int, requests: int, servers: Supervisor | None) -> None:
+    def __init__(
+        self, folder: GalleryFolder, workers: int, requests: int, servers: Supervisor | None, outbound: Outbound
+    ) -> None:
         """`requests` is how many may be under way at once. `servers` hold the partitions, if this is on a cluster."""
         self.metrics, self._runner, self._servers = Metrics(folder), ServiceRunner(workers), servers
         failed = self.metrics.background_failures.inc
         self.gallery = OpenGallery(folder.path, self._runner, "serve", [folder.path], on_log_failure=failed)
         self._threads, self._keeper = ThreadPoolExecutor(requests), Keeper(self.gallery, self._runner)
+        self.outbound, self.tasks = outbound, Tasks(self.gallery, outbound)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -50,6 +55,8 @@ class Backend:
                 each.result()
             if os.access(self.gallery.path, os.W_OK):
                 stack.enter_context(self._every(UPKEEP_SECONDS, self._keep_up))
+                stack.enter_context(closing(self.tasks))
+                stack.enter_context(self._every(TASK_SECONDS, self.tasks.keep_up))
             yield
 
     async def run(

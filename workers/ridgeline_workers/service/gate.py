@@ -4,20 +4,22 @@ FastAPI reads a form before it runs a route's dependencies, so these checks are 
 """
 
 import asyncio
+import re
 import time
 from dataclasses import dataclass
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ridgeline.errors import GalleryError
 from ridgeline_workers.service.access import Tokens
 from ridgeline_workers.service.metrics import Metrics
+from ridgeline_workers.service.osia import routes as osia
 
-GUARDED = ("/v1/", "/metrics")
-SEARCHES = ("/identify", "/verify", "/compare")
+GUARDED = ("/v1/", "/osia/", "/metrics")
+SEARCHES = re.compile(r"/v1/(.*/)?(identify|verify|compare)|/osia/v1/(identify|verify).*")
 NOT_QUEUED = ("/v1/info", "/metrics")
 # An upload may pause for this long, and must otherwise keep up this many bytes a second.
 PAUSE_SECONDS, SLOWEST_RATE = 15, 5000
@@ -70,7 +72,7 @@ class Gate:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         scope["path"] = path = scope["raw_path"].decode("latin-1")  # Routed undecoded, a subject may hold a slash.
-        writes = scope["method"] not in ("GET", "HEAD") and not (scope["method"] == "POST" and path.endswith(SEARCHES))
+        writes = scope["method"] not in ("GET", "HEAD") and not (scope["method"] == "POST" and SEARCHES.fullmatch(path))
         queued = path.startswith(GUARDED) and path not in NOT_QUEUED
         queue = (self._writes if writes else self._reads) if queued else Queue(1)
 
@@ -89,7 +91,10 @@ class Gate:
             body = await self._read(receive) if path.startswith(GUARDED) else b""
             queue.require_room()
         except HTTPException as refusal:
-            response = JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
+            response: Response = JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
+            if path.startswith(osia.PREFIX):
+                response = osia.error(refusal.status_code, refusal.detail)
+                response.headers.update(refusal.headers or {})
             return await response(scope, receive, send_counted)
         scope.update(has_body=bool(body or stated), stuck=self._reads.is_stuck)
         unread = [{"type": "http.request", "body": body}]

@@ -24,6 +24,7 @@ from ridgeline_workers.service.access import Caller, Tokens
 from ridgeline_workers.service.app import application
 from ridgeline_workers.service.backend import Backend
 from ridgeline_workers.service.gate import Rules
+from ridgeline_workers.service.osia.outbound import Outbound
 from ridgeline_workers.service.settings import Settings
 
 QUEUE_A_WORKER = 32
@@ -48,7 +49,9 @@ def serve(folder: GalleryFolder, settings: Settings, announce: Callable[[str, st
         if settings.ray_address:
             stack.enter_context(cluster.joined(settings.ray_address))
             servers = Supervisor(folder, settings.ray_address, settings.replicas)
-        backend = Backend(folder, workers, 2 * rules.requests, servers)
+        backend = Backend(
+            folder, workers, 2 * rules.requests, servers, Outbound(settings.osia_hosts, rules.upload_bytes)
+        )
         config = _configure(application(backend, rules, settings.samples), settings)
         stack.enter_context(backend.running())
         host, port = listener.getsockname()[:2]

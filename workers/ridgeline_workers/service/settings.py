@@ -15,4 +15,5 @@ class Settings:
     tls_key: Path | None = None
     ray_address: str | None = None
     replicas: int = 2
+    osia_hosts: tuple[str, ...] = ()
     samples: Path | None = None

@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from ridgeline.errors import BadPrintError, UnreadableError, UnusableError
+from ridgeline.inputs import minutiae
 from ridgeline.inputs.captures import Capture, encounter_of
 from ridgeline.inputs.exchange import ansi_nist, iso, xml
-from ridgeline.inputs.exchange.records import Record
+from ridgeline.inputs.records import Record
 
-_READERS = {each.SIGNATURE: each.read for each in (ansi_nist, iso, xml)}
+_READERS = {each.SIGNATURE: each.read for each in (ansi_nist, iso, minutiae, xml)}
 
 
 def unpack(given: Capture) -> list[Capture]:
@@ -25,8 +26,11 @@ def unpack(given: Capture) -> list[Capture]:
             if not (records := read(data)[given.record :]):
                 raise UnreadableError(f"the file lacks the record that was exported as its number {given.record + 1}")
             return [replace(given, image=records[0].image(), record=None)]
-        given = replace(given, encounter=given.encounter or encounter_of([data]))
+        stated = given.encounter
+        given = replace(given, encounter=stated or encounter_of([data]))
         captures = [_capture(given, record) for record in read(data)]
+        if read is minutiae.read and len(captures) == 1:  # It is the capture, as an image file is.
+            captures = [replace(captures[0], source=given.source, encounter=stated)]
         if not given.finger:
             return captures
         if len(captures) == 1:

@@ -4,11 +4,13 @@ import re
 import secrets
 import struct
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from ridgeline.errors import UnreadableError, UnusableError
+from ridgeline.inputs.exchange import type_9
 from ridgeline.inputs.exchange.outgoing import UNKNOWN_IMPRESSION, Outgoing
-from ridgeline.inputs.exchange.records import INCH, Record, require_few
+from ridgeline.inputs.records import INCH, Record, require_few
 from ridgeline.prints.hands import SlapHints
 from ridgeline.prints.positions import POSITIONS
 from ridgeline_schemas.results import Box
@@ -33,11 +35,11 @@ _OTHER_RIDGES = {
     15: "a palm print",
     19: "a footprint",
 }
-_NO_RIDGES = {2: "text", 8: "a signature", 9: "minutiae", 10: "a photograph", 17: "an iris"}
+_NO_RIDGES = {2: "text", 8: "a signature", 9: "minutiae in a maker's own form", 10: "a photograph", 17: "an iris"}
 
 
 def read(data: bytes) -> list[Record]:
-    """The records that have images of ridges."""
+    """The records that have images of ridges, and the minutiae of those fingers that have no image."""
     try:
         return _read(data)
     except (ValueError, LookupError, struct.error) as error:
@@ -77,19 +79,25 @@ def _read(data: bytes) -> list[Record]:
     header = _fields(data[:start])
     require_few(header[3].count(b"\x1e"))
     types, records = [_first(each) for each in header[3].split(b"\x1e")[1:]], []
+    imaged, bare = set[int](), list[tuple[str, bytes]]()  # `imaged` has the numbers that a finger's records share
     for number, kind in enumerate(types, 2):
         end = start + _length(data, start, kind)
         name, body, start = f"record {number} (type {kind})", data[start:end], end
-        if kind == 4:
+        if kind == 9:
+            bare.append((name, body))
+        elif kind == 4:
+            imaged.add(body[4])
             records.append(_type_4(name, body, 25.4 * float(header.get(12) or 0)))
         elif kind == 14:
             fields = _fields(body)
+            imaged.update([int(fields.get(2) or -1)] if _IMAGE_FIELD in fields else ())
             if _IMAGE_FIELD in fields or _MISSING_FIELD not in fields:  # A finger that is declared missing is no fault.
                 records.append(_type_14(name, fields))
         elif kind in _OTHER_RIDGES:
             records.append(Record(name, _OTHER_RIDGES[kind]))
     if data[start:].strip(b"\0\r\n\x1a\x1c "):
         raise ValueError(f"{len(data) - start} bytes follow the last record that it lists")
+    records += filter(None, (_type_9(name, body, imaged) for name, body in bare))
     if not records:
         held = ", ".join(f"type {kind} ({_NO_RIDGES.get(kind, 'other data')})" for kind in sorted(set(types)))
         raise UnusableError(f"the ANSI/NIST-ITL file has no fingerprint image, only {held or 'its header'}")
@@ -142,6 +150,16 @@ def _type_4(name: str, body: bytes, transmitted_dpi: float) -> Record:
         body[_TYPE_4.size :],
         raw,
     )
+
+
+def _type_9(name: str, body: bytes, imaged: set[int]) -> Record | None:
+    """A damaged one costs only itself, and nothing if its finger has an image."""
+    try:
+        if int((fields := _fields(body))[2]) in imaged or not (view := type_9.read_minutiae(fields)):
+            return None
+        return replace(view.as_record(name), impression=int(fields.get(3) or 0))
+    except (ValueError, LookupError):
+        return Record(name, "damaged minutiae")
 
 
 def _type_14(name: str, fields: dict[int, bytes]) -> Record:

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 
 from ridgeline.errors import UnreadableError
 from ridgeline.inputs.exchange.outgoing import UNKNOWN_IMPRESSION, Outgoing
-from ridgeline.inputs.exchange.records import INCH, Record, require_few
+from ridgeline.inputs.records import INCH, Record, require_few
 
-SIGNATURE = re.compile(rb"F[IM]R\0")
+SIGNATURE = re.compile(rb"FIR\0")
 
 _UNCOMPRESSED = (0, 1)  # a pixel in whole bytes, or packed
 _HEADER_2005 = struct.Struct(">8x6s4xBB4xHHBB2x")  # length, fingers, unit, dpi across and down, bits, compression
@@ -25,8 +25,6 @@ _CODECS = {"NONE": 0, "WSQ20": 2, "JPEGB": 3, "JPEGL": 3, "JP2": 4, "PNG": 6}
 
 
 def read(data: bytes) -> list[Record]:
-    if data.startswith(b"FMR"):
-        raise UnreadableError("it is a minutiae template in ISO 19794-2 or INCITS 378, and only images are read")
     version = {b"010\0": _read_2005, b"020\0": _read_2011}.get(data[4:8])
     if not version:
         raise UnreadableError(f"the ISO 19794-4 file has the version {data[4:7]!r}; only 010 and 020 are read")

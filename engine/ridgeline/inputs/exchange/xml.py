@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from ridgeline.errors import UnreadableError
-from ridgeline.inputs.exchange.records import Record
+from ridgeline.inputs.records import Record
 
 HEAD_BYTES = 1 << 16
 # Each letter of the root element's name may have a zero beside it, as it does in UTF-16.
