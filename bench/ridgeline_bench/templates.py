@@ -1,26 +1,34 @@
 """Minutiae templates: calibrating their scores, and measuring them on another maker's."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby, islice
+from operator import attrgetter
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from ridgeline import Gallery
 from ridgeline.evaluation.impostors import Impostors
 from ridgeline.evaluation.protocol import sample_pairs
 from ridgeline.extraction.resolution import to_500_dpi
 from ridgeline.inputs import minutiae
 from ridgeline.inputs.captures import Capture
 from ridgeline.inputs.images import decode, encode
+from ridgeline.inputs.sources import Sources
 from ridgeline.logs.writing import Row
 from ridgeline.model.bare import Kind
 from ridgeline.model.files import Model
 from ridgeline.model.loaded import LoadedModel
+from ridgeline.operations import enrolling
 from ridgeline.operations.exporting import templates_of
+from ridgeline.operations.galleries import OpenGallery
 from ridgeline.prints.features import Features
 from ridgeline.prints.geometry import DPI, positions, warped
 from ridgeline.prints.template import Template
 from ridgeline.training.other_makers import as_another_maker
-from ridgeline_bench import peer, sets
+from ridgeline_bench import peer, processes, sets
 from ridgeline_bench.strangers import MISFILED
 
 FVC = tuple(f"fvc2002-db{number}" for number in (1, 2, 3, 4))
@@ -88,6 +96,27 @@ def accuracy(loaded: LoadedModel, data: Path) -> Iterator[Row]:
                 "missed at FMR 0.1%": round(missed, 4),
                 "mates under 50": round(float(np.mean(mates < 50)), 4),
             } | _false_matches(others)
+
+
+def searches(loaded: LoadedModel, data: Path, among: Path) -> Iterator[Row]:
+    """Each real finger's first impression joins a copy of a gallery, and its others search that."""
+    for enrolled, probe in (("", "templates/"), ("templates/", ""), ("templates/", "templates/")):
+        counts, times = Counter[str](), []
+        for name in FVC[:3]:
+            firsts = {each.subject: each for each in reversed(list(sets.open_set(data, enrolled + name)))}
+            later = groupby(sets.open_set(data, probe + name), attrgetter("subject"))
+            with TemporaryDirectory(dir=among.parent) as scratch:
+                gallery = Gallery(copy := processes.clone(among, Path(scratch) / "gallery"))
+                enrolling.ingest(OpenGallery(copy), Sources([list(firsts.values())]))
+                for each in (each for _, own in later for each in islice(own, 1, None)):
+                    found, pair = gallery.identify(each.read()), _extract(loaded, [each, firsts[each.subject]])
+                    reached = bool(_scores(loaded, pair, pair, np.array([[0, 1]]))[0] >= (found.threshold or np.inf))
+                    matches = Counter(e.subject == each.subject for e in found.candidates if e.match)
+                    counts.update(searches=1, reach=int(reached), matched=matches[True], wrong=matches[False])
+                    times.append(sum(found.milliseconds.values()))
+                del gallery  # Its log is written while the folder is still there.
+        kinds = {"enrolled": enrolled[:-1] or "images", "probes": probe[:-1] or "images"}
+        yield kinds | counts | {"median ms": round(float(np.median(times)))}
 
 
 def strangers(loaded: LoadedModel, data: Path) -> Iterator[Row]:

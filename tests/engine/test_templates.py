@@ -190,3 +190,13 @@ def test_real_templates_match_their_images(real_data):
     damaged = re.sub(rb"(9\.012:\d+\x1f)\d", rb"\1x", content)
     assert damaged != content and unpack(Capture("", damaged, ""))[0].read() == image.read()
     assert bare.finger == 8 and ridgeline.verify(bare.read(), image.read()).score > 100
+
+
+def test_the_index_is_searched_further_while_a_template_is_on_either_side(copied, found, fingers):
+    gallery, image, template = Gallery(copied), fingers[4][1], iso_2005((0, found(55)))
+    usual = gallery.identify(image).searched.codes
+    assert gallery.identify(iso_2005((0, found(4, 1)))).searched.codes > 2 * usual
+    gallery.enrol("card", template)
+    assert gallery.identify(image).searched.codes > 2 * usual
+    gallery.delete("card")
+    assert gallery.identify(image).searched.codes < 1.1 * usual

@@ -140,7 +140,7 @@ def test_an_evaluations_report_stands_alone_and_names_a_wrong_label(browser, com
     page.on("request", lambda request: asked.append(request.url))
     page.goto(address := (tmp_path / "report.html").as_uri())
     assert (asked, page.locator("svg polyline").count(), page.locator("b").count()) == ([address], 3, 0)
-    expect(page.locator("tr", has_text="a search missed")).to_contain_text("5% (1 of 20; 0.888% to 23.6%)")
+    expect(page.locator("tr", has_text="missed someone enrolled")).to_contain_text("5% (1 of 20; 0.888% to 23.6%)")
     expect(page.locator("tr", has_text="right index")).to_contain_text("1 of 20")
     for title in ("least alike mates", "most alike strangers"):
         expect(page.locator(f"h3:has-text('{title}') + table tr").nth(1)).to_contain_text("<b>wrong.png")

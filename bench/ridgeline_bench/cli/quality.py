@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -109,12 +110,17 @@ def papers(data: Data, logs: options.LogsPath = options.DEFAULT_LOGS, as_json: o
         output.records([{"table": title} | row for row in rows] if as_json else rows, as_json, title)
 
 
-def templates(data: Data, as_json: options.Json = False) -> None:
+def templates(
+    data: Data,
+    among: Annotated[Path | None, Option(help="Search this gallery with them instead.")] = None,
+    as_json: options.Json = False,
+) -> None:
     """Measure minutiae templates: misses, strangers' rates, and how exported minutiae agree with another maker's."""
     from ridgeline.model.loaded import load_model
     from ridgeline_bench import templates
 
-    for measure in (templates.accuracy, templates.agreement, templates.strangers):
+    measures = templates.accuracy, templates.agreement, templates.strangers
+    for measure in [partial(templates.searches, among=among)] if among else measures:
         _show(measure(load_model(options.model("default")), data), as_json)
 
 

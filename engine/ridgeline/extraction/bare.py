@@ -8,6 +8,7 @@ from ridgeline.extraction import vectors, waves
 from ridgeline.extraction.field import CELL, RIDGE_STEP, RidgeField
 from ridgeline.extraction.reader import Reading
 from ridgeline.prints.geometry import as_complex, as_planes, cell_centres, positions, stretch
+from ridgeline.runtime.kernels import kernel
 
 LEAST_MINUTIAE = 6
 MARGIN, LARGEST_SIDE = 32, 1600  # pixels at 500 dpi
@@ -50,9 +51,22 @@ def context_vectors(field: RidgeField) -> np.ndarray:
 
 def _fitted_flow(minutiae: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
     """The flow, which is shorter where near minutiae disagree or there are none, and the skin, in wave cells."""
-    distances = np.abs(cell_centres(shape, waves.STEP)[..., None] - positions(minutiae)).astype(np.float32)
-    weights = (1 + (distances / FLOW_SPREAD) ** 2) ** -3
-    flow = weights @ np.exp(2j * minutiae[:, 2]).astype(np.complex64) / (weights.sum(-1) + 0.01)
+    flow = _weighted_flow(cell_centres(shape, waves.STEP), positions(minutiae), np.exp(2j * minutiae[:, 2]))
     hull, mask = cv2.convexHull((minutiae[:, :2] / waves.STEP).astype(np.int32)), np.zeros(shape, np.uint8)
     cv2.polylines(cv2.fillConvexPoly(mask, hull, 1), [hull], True, 1, 2 * REACH // waves.STEP)
     return (flow * mask).astype(np.complex64), mask.astype(np.float32)
+
+
+@kernel
+def _weighted_flow(cells: np.ndarray, places: np.ndarray, doubled_angles: np.ndarray) -> np.ndarray:
+    x, y = (cells.real.ravel() / FLOW_SPREAD).astype(np.float32), (cells.imag.ravel() / FLOW_SPREAD).astype(np.float32)
+    one = np.float32(1)
+    real, imaginary, total = np.zeros_like(x), np.zeros_like(x), np.full_like(x, 0.01)
+    for k in range(len(places)):
+        own_x, own_y = np.float32(places[k].real / FLOW_SPREAD), np.float32(places[k].imag / FLOW_SPREAD)
+        cosine, sine = np.float32(doubled_angles[k].real), np.float32(doubled_angles[k].imag)
+        for i in range(len(x)):
+            far = one + (x[i] - own_x) * (x[i] - own_x) + (y[i] - own_y) * (y[i] - own_y)
+            weight = one / (far * far * far)
+            real[i], imaginary[i], total[i] = real[i] + weight * cosine, imaginary[i] + weight * sine, total[i] + weight
+    return ((real + 1j * imaginary) / total).reshape(cells.shape)

@@ -19,6 +19,7 @@ from ridgeline.errors import GalleryError
 from ridgeline.gallery.records_file import RecordsFile, RecordsOfFormat2
 from ridgeline.gallery.template_file import TemplateFile, read_batches
 from ridgeline.index.class_index import ClassIndex, write_index
+from ridgeline.index.filing import NO_CLASS, OTHER
 from ridgeline.runtime.files import FileState, checksum, file_state, mapped_checksum
 from ridgeline_schemas.catalogue import SegmentEntry
 from ridgeline_schemas.gallery import DORMANT, RECORDS
@@ -118,6 +119,14 @@ class Segment:
     @cached_property
     def anchor_counts(self) -> np.ndarray:
         return self.column("anchors").to_numpy()
+
+    @cached_property
+    def bare_rows(self) -> np.ndarray:
+        """Those of the indexed prints that came as minutiae templates, deleted or not."""
+        if self.entry.format == 2 or not len(rows := np.flatnonzero(self.filed_under == OTHER)):
+            return np.empty(0, int)
+        chances = self.column("probabilities").values.to_numpy().reshape(-1, len(PATTERNS))[rows]
+        return rows[(chances == NO_CLASS.astype(np.float32)).all(1)]
 
     @cached_property
     def versions(self) -> np.ndarray:

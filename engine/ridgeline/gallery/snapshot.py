@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -26,6 +27,10 @@ class Snapshot:
         ]
         # Rows are also numbered through the whole snapshot. The last of these is their count.
         self.first_rows = np.cumsum([0, *(entry.rows for entry in catalogue.segments)])
+
+    @cached_property
+    def has_bare_prints(self) -> bool:
+        return any(len(each.bare_rows) and each.live[each.bare_rows].any() for each in self.segments)
 
     def prints_at(self, rows: np.ndarray) -> list[StoredPrint]:
         numbers = self.first_rows.searchsorted(rows, "right") - 1

@@ -7,6 +7,8 @@ from ridgeline_schemas.patterns import PATTERNS, Pattern
 SURE = 0.6  # A print whose class is less sure than this is filed under `other`.
 OTHER = PATTERNS.index(Pattern.OTHER)
 UNDER_OTHER, MISFILED = 0.3, 0.01  # So a mate may always be there, and now and then is under any class.
+# A bare print shows no class, and is known by these chances. It is filed under `other`, and sought in every class.
+NO_CLASS = (1 + 0.1 * (np.arange(len(PATTERNS)) == OTHER)) / (len(PATTERNS) + 0.1)
 
 
 def filed_under(probabilities: np.ndarray) -> int:

@@ -10,6 +10,7 @@ from ridgeline.errors import BadPrintError, UnusableError
 from ridgeline.extraction.bare import bare_reading
 from ridgeline.extraction.reader import Reading, RidgeReader
 from ridgeline.extraction.resolution import Resolution, ScaledReading, read_to_scale
+from ridgeline.index.filing import NO_CLASS
 from ridgeline.inputs.captures import Capture, rejection
 from ridgeline.inputs.images import Decoded, Piece, decode_some
 from ridgeline.inputs.minutiae import MinutiaeView
@@ -21,11 +22,7 @@ from ridgeline.prints.positions import NAMES, SLAPS
 from ridgeline.prints.template import Template
 from ridgeline.runtime.timing import Stopwatch
 from ridgeline.segmentation.segmenter import Segmenter
-from ridgeline_schemas.patterns import PATTERNS, Pattern
 from ridgeline_schemas.results import Rejection
-
-# A fitted flow shows no class. With these chances a print is filed under `other`, and is sought in every class.
-NO_CLASS = (1 + 0.1 * (np.array(PATTERNS) == Pattern.OTHER)) / (len(PATTERNS) + 0.1)
 
 Before = TypeVar("Before")
 After = TypeVar("After")

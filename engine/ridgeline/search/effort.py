@@ -23,6 +23,8 @@ ONE_LEVEL = 5  # A model with one level of centroids needs so many times the cod
 OTHER_FINGERS = 2, 0.4
 BOTH_WAYS = 1.5, 0.25  # the same for all of a person's fingers, if everyone is to be searched for in turn
 WHOLE = 1, 1
+# A bare print's codes lie further from its mates'. So one in the probe or the gallery multiplies the scans and looks.
+FOR_BARE_PRINTS = 5
 
 
 @dataclass(frozen=True)
@@ -40,10 +42,16 @@ def require_level(effort: Effort | str) -> None:
 
 
 def plan(
-    effort: Effort | str, prints: int, fingers: int = 1, part: tuple[float, float] = WHOLE, two_levels: bool = True
+    effort: Effort | str,
+    prints: int,
+    fingers: int = 1,
+    part: tuple[float, float] = WHOLE,
+    two_levels: bool = True,
+    bare: bool = False,
 ) -> Plan:
     """How much to scan and look at among so many prints, for so many of a probe's fingers together."""
     level, searches, coarseness = LEVELS[Effort(effort)], min(part[0], fingers), 1 if two_levels else ONE_LEVEL
+    level *= FOR_BARE_PRINTS if bare else 1
     return Plan(
         cells=round(level * searches * _at_size(CELLS, prints) / coarseness),
         codes=level * searches * _at_size(CODES, prints) * coarseness,

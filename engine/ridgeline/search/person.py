@@ -26,6 +26,7 @@ class Search:
     among: int  # prints, in all partitions
     threshold: float
     both_ways: bool = False  # whether everyone in the gallery is searched for in turn, so that each pair meets twice
+    among_bare: bool = False  # whether the gallery has a bare print
 
     def in_turns(self) -> list[int]:
         """The prints' numbers, the one that deserves most of the search first."""

@@ -74,7 +74,7 @@ class Router:
         without: int | None,
     ) -> Identification:
         with stopwatch.stage("index"):
-            selected, enrolled = self._count(conditions := parse_where(options.where))
+            selected, enrolled, bare = self._count(conditions := parse_where(options.where))
         threshold = fusion.threshold(options.fpir, selected.fingers) if options.threshold is None else options.threshold
         effort.require_level(options.effort)
         if options.top < 1:
@@ -88,7 +88,7 @@ class Router:
             repeats = find_repeats(loaded, [each.template for each in prints], positions)
             inconsistencies = check_person(loaded, name, prints, repeats)
         fingers = tell_fingers_apart(positions, repeats)
-        search = Search(prints, fingers, options, conditions, without, selected.prints, threshold, self.both_ways)
+        search = Search(prints, fingers, options, conditions, without, selected.prints, threshold, self.both_ways, bare)
         verdicts, scanned = self._search(search, stopwatch)
         candidates, reached = _best(search, verdicts)
         nobody = "no subject has those attributes" if enrolled else "the gallery is empty"
@@ -110,16 +110,18 @@ class Router:
             inconsistencies=tuple(inconsistencies),
         )
 
-    def _count(self, conditions: Conditions) -> tuple[Selection, int]:
-        """The prints that meet the conditions, and how many there are in all."""
+    def _count(self, conditions: Conditions) -> tuple[Selection, int, bool]:
+        """The prints that meet the conditions, how many there are in all, and whether any is bare."""
         counts = self.holders.ask(self.state, partial(_count, conditions), self.state.partitions)
-        selections, enrolled = [each for each, _ in counts], sum(prints for _, prints in counts)
+        selections, sizes, bare = zip(*counts, strict=True)
+        enrolled = sum(sizes)
         unknown = {key for key, _ in conditions}.difference(*(each.known_keys for each in selections))
         if unknown and enrolled:  # A misspelt key would make everyone a stranger.
             raise RidgelineError(
                 f"no subject has an attribute {min(unknown)!r}; attributes are given when prints are enrolled"
             )
-        return Selection(sum(each.prints for each in selections), sum(each.fingers for each in selections)), enrolled
+        selected = Selection(sum(each.prints for each in selections), sum(each.fingers for each in selections))
+        return selected, enrolled, any(bare)
 
     def _search(self, search: Search, stopwatch: Stopwatch) -> tuple[list[Verdict], int]:
         """The partitions' verdicts, and the codes scanned. While several subjects match, there may be more to find."""
@@ -140,9 +142,9 @@ class Router:
             more = 2 * reached
 
 
-def _count(conditions: Conditions, state: GalleryState, partition: str) -> tuple[Selection, int]:
+def _count(conditions: Conditions, state: GalleryState, partition: str) -> tuple[Selection, int, bool]:
     snapshot = state.snapshot(partition)
-    return replace(select(snapshot, conditions), rows=None), snapshot.catalogue.prints
+    return replace(select(snapshot, conditions), rows=None), snapshot.catalogue.prints, snapshot.has_bare_prints
 
 
 def _best(search: Search, verdicts: list[Verdict]) -> tuple[tuple[Candidate, ...], int]:

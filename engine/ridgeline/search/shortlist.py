@@ -90,8 +90,10 @@ class LeadFinder:
             for numbers, part in (
                 [([best, *others], effort.BOTH_WAYS)] if search.both_ways else groups[: 1 + len(others)]
             ):
-                plan = effort.plan(search.options.effort, search.among, len(numbers), part, quantiser.has_two_levels)
-                self._queries.append((numbers, plan, make_query(quantiser, [search.prints[i] for i in numbers], plan)))
+                prints = [search.prints[i] for i in numbers]
+                kinds = quantiser.has_two_levels, search.among_bare or any(each.template.bare for each in prints)
+                plan = effort.plan(search.options.effort, search.among, len(prints), part, *kinds)
+                self._queries.append((numbers, plan, make_query(quantiser, prints, plan)))
         return self._queries
 
 

@@ -16,7 +16,7 @@ export class Picker {
       input.value = "";
     };
     this.#dpi.onchange = onchange;
-    const hint = element("span", {}, "or choose files: images, WSQ, ANSI/NIST or ISO 19794-4, all of one person");
+    const hint = element("span", {}, "or choose files: images, WSQ, ANSI/NIST or ISO records, all of one person");
     const drop = element("label", { className: "drop" }, element("strong", {}, "Drop in prints"), hint, input);
     box.append(drop, this.#list, element("label", { className: "dpi" }, "Resolution, dpi", this.#dpi));
   }
