@@ -170,11 +170,13 @@ def test_a_merge_that_a_migration_overtakes_changes_nothing(divided, fingers, mo
     assert [gallery.identify(fingers[n][1]).subject for n in (1, 2)] == [None, "002"] and gallery.check().sound
 
 
-def test_the_manuals_backup_holds_every_partition(divided, gallery, tmp_path):
-    shutil.move(divided, tmp_path / "gallery")
-    manual = (Path(__file__).parents[2] / "docs" / "operations.md").read_text()
-    subprocess.run(manual[manual.index("flock gallery") : manual.index("rsync")], shell=True, cwd=tmp_path, check=True)
-    assert counts(frozen := Gallery(tmp_path / "frozen")) == counts(gallery) and frozen.check().sound
+def test_a_backup_holds_every_partition_also_by_the_first_releases_recipe(divided, gallery, tmp_path):
+    Gallery(shutil.move(divided, tmp_path / "gallery")).backup(tmp_path / "backup")
+    recipe = "mkdir -m 700 frozen && cp -al gallery/manifest.json gallery/models gallery/segments frozen"
+    locks = "flock", "gallery/merge.lock", "flock", "gallery/commit.lock"
+    subprocess.run([*locks, "sh", "-c", recipe], cwd=tmp_path, check=True)
+    for copy in (Gallery(tmp_path / "backup"), Gallery(tmp_path / "frozen")):
+        assert counts(copy) == counts(gallery) and copy.check().sound
 
 
 def test_a_gallery_of_format_2_can_be_divided(tmp_path, monkeypatch):

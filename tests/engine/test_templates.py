@@ -119,6 +119,8 @@ def test_templates_and_images_are_enrolled_searched_and_verified_in_one_gallery(
         best = gallery.identify(probe).candidates[0]
         assert (best.subject, best.match) == ("card", True) and gallery.verify("card", probe).match
         assert best.score == ridgeline.verify(template, probe).score == ridgeline.verify(probe, template).score
+    gallery.enrol("few", iso_2005((0, found(57)[:30])))
+    assert (gallery.cases("open")[-1].subjects, gallery.cases("open")[-1].kind) == (("few",), "poor_prints")
     assert gallery.identify(stranger).status == gallery.verify("card", stranger).status == "no_match"
     with pytest.raises(ridgeline.RefusedError):
         gallery.enrol("again", iso_2005((0, found(4, 1))))

@@ -12,6 +12,7 @@ def test_a_person_is_enrolled_once_corrected_exported_and_erased(command, copied
         assert ran.status == 0, ran.err
         return ran.lines[-1]
 
+    earlier = one("audit", copied, "--verify")["entries"]
     again = "enrol", copied, "=again", labelled / "005_2.png", "--finger", "right index", "--attribute", "x=1"
     refused = command(*again, "--json")
     assert (refused.status, refused.lines[0]["candidates"][0]["subject"]) == (1, "005")
@@ -41,7 +42,7 @@ def test_a_person_is_enrolled_once_corrected_exported_and_erased(command, copied
     assert command("erase", "backup", "--again", "receipts").status == 0 and not Gallery(tmp_path / "backup").prints(
         "005"
     )
-    entries = command("audit", copied, "--after", 1, "--json").lines
+    entries = command("audit", copied, "--after", earlier, "--json").lines
     assert {(each["actor"], each["interface"]) for each in entries if each["action"] != "view"} == {
         (own_user(), "command")
     }

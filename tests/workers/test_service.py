@@ -244,6 +244,7 @@ def before_call(context, case, kwargs):
         case.query.pop("finger", None)
     if "subject" in case.path_parameters:
         subject = "001" if case.method == "GET" or case.path.endswith(("prints", "identify", "compare")) else "002"
+        subject = "003" if (case.method, case.path[-9:]) == ("DELETE", "{{subject}}") else subject
         case.path_parameters |= {{"subject": subject, "print_id": {print_id!r}}}
 """
 

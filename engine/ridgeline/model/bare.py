@@ -27,7 +27,8 @@ from ridgeline_schemas.model import CalibrationSpec
 FOLDER = BUILT_IN / "bare"
 SPEC_FILE, PROJECTION = "bare.json", "projection.onnx"
 # Quality grows with the minutiae, but stays under that of a clear print, whose low score would speak against a match.
-QUALITY_A_MINUTIA, HIGHEST_QUALITY = 0.8, 24
+# Forty find their mates about as often as an image of quality 20 does.
+QUALITY_A_MINUTIA, HIGHEST_QUALITY = 0.5, 24
 # Templates often state a wrong resolution, as when an image was resized to suit an extractor, and nothing in them shows
 # it. So unless a pair is convincing as it is, it gets a second try with the bare print stretched, across and down.
 STRETCHES = [(across, down) for across in (0.8, 1, 1.25) for down in (0.8, 1, 1.25) if (across, down) != (1, 1)]
