@@ -211,3 +211,15 @@ def command(tmp_path):
         return Ran(done.returncode, done.stdout, done.stderr)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def divided_copy(gallery_path, tmp_path_factory):
+    """divided_copy(name) gives the path of a copy of the gallery, in four partitions, under a folder of that name."""
+
+    def make(name):
+        folder = tmp_path_factory.mktemp(name) / "gallery"
+        ridgeline.Gallery(shutil.copytree(gallery_path, folder, ignore=shutil.ignore_patterns("logs"))).divide(4)
+        return folder
+
+    return make

@@ -80,10 +80,8 @@ def partner():
 
 
 @pytest.fixture(scope="module")
-def path(gallery_path, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("osia") / "gallery"
-    Gallery(shutil.copytree(gallery_path, folder, ignore=shutil.ignore_patterns("logs"))).divide(4)
-    return folder
+def path(divided_copy):
+    return divided_copy("osia")
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,6 @@
 """A registry's work, over HTTP."""
 
 import io
-import shutil
 import tarfile
 from concurrent.futures import ThreadPoolExecutor
 
@@ -26,10 +25,8 @@ RIGHTS = {
 
 
 @pytest.fixture(scope="module")
-def path(gallery_path, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("secret place") / "gallery"
-    Gallery(shutil.copytree(gallery_path, folder, ignore=shutil.ignore_patterns("logs"))).divide(4)
-    return folder
+def path(divided_copy):
+    return divided_copy("secret place")
 
 
 @pytest.fixture(scope="module")
