@@ -1,5 +1,5 @@
 # Each target sets up its own environment in .venv, from the versions pinned in constraints.txt.
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
@@ -24,7 +24,7 @@ install-all: .venv/installed-all
 
 # Needs uv.
 lock:
-	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate pyproject.toml -o constraints.txt
+	uv pip compile --quiet --universal --upgrade --python-version $(shell cat .python-version) --all-extras --no-header --no-annotate pyproject.toml -o constraints.txt
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

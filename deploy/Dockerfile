@@ -1,5 +1,5 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t ridgeline:0.2.0 .
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-trixie
 
 COPY . /source
 RUN pip install --no-cache-dir --constraint /source/constraints.txt /source \
