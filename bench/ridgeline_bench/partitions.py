@@ -18,7 +18,6 @@ from ridgeline.inputs.captures import Capture
 from ridgeline.logs.writing import Row
 from ridgeline.prints.features import Features
 from ridgeline.runtime.children import Children
-from ridgeline.runtime.parallel import Item
 from ridgeline.runtime.timing import Stopwatch
 from ridgeline.search.holders import Holders, Step
 from ridgeline.search.person import Search
@@ -38,13 +37,13 @@ class _Elsewhere(Holders):
     def __init__(self) -> None:
         self.holder, self.asked, self.answered = Children("the holding process"), 0, 0
 
-    def ask(self, state: GalleryState, step: Step[Item], partitions: Iterable[str], /) -> list[Item]:
+    def ask[Item](self, state: GalleryState, step: Step[Item], partitions: Iterable[str], /) -> list[Item]:
         answers = self.holder.call(_take_step, state.view, step, list(partitions))
         self.asked, self.answered = self.asked + len(pickle.dumps(step)), self.answered + len(pickle.dumps(answers))
         return answers
 
 
-def _take_step(view: GalleryView, step: Step[Item], partitions: list[str]) -> list[Item]:
+def _take_step[Item](view: GalleryView, step: Step[Item], partitions: list[str]) -> list[Item]:
     with view.latest() as state:
         return Holders().ask(state, step, partitions)
 

@@ -13,7 +13,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
 
@@ -22,8 +22,6 @@ from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.runtime.children import Children
 from ridgeline.runtime.processors import pin
 from ridgeline_workers.cli.application import COULD_NOT_RUN
-
-Result = TypeVar("Result")
 
 SAMPLE_SECONDS = 0.5
 
@@ -84,7 +82,7 @@ def tree_bytes(pid: int, private: bool = False) -> int:
     return total
 
 
-def on_one_core(function: Callable[..., Result], *arguments: object) -> Result:
+def on_one_core[Result](function: Callable[..., Result], *arguments: object) -> Result:
     with closing(Children("the measuring process")) as child:
         child.call(pin, 1)
         return child.call(function, *arguments)

@@ -48,11 +48,11 @@ class RefusedError(ConflictError):
     """An enrolment's check has objected. Its argument is the Refusal."""
 
     @property
-    def refusal(self) -> "Refusal":
+    def refusal(self) -> Refusal:
         return self.args[0]
 
     @property
-    def candidates(self) -> "tuple[Candidate, ...]":
+    def candidates(self) -> tuple[Candidate, ...]:
         """The other subjects who have these fingers."""
         return self.refusal.candidates
 

@@ -33,9 +33,9 @@ class Catalogue:
     partitions: tuple[str, ...] = ()
     change: str = ""  # the id of the last change that was committed here, which its entry in the audit has too
     # In a partition: what it holds if the gallery's own catalogue names this one's change.
-    proposed: "Catalogue | None" = None
+    proposed: Catalogue | None = None
 
-    def under(self, gallery: "Catalogue") -> "Catalogue":
+    def under(self, gallery: Catalogue) -> Catalogue:
         """What a partition holds, given the gallery's own catalogue."""
         if self.proposed and self.proposed.change == gallery.change:
             return replace(self.proposed, change=self.change)

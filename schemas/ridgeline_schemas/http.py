@@ -154,7 +154,7 @@ class Enrolment:
     cases: tuple[int, ...]  # that it has opened
 
     @classmethod
-    def of(cls, subject: str, report: IngestReport) -> "Enrolment":
+    def of(cls, subject: str, report: IngestReport) -> Enrolment:
         return cls(subject, **{name: getattr(report, name) for name in cls.__dataclass_fields__ if name != "subject"})
 
 

@@ -27,7 +27,7 @@ def two_prints(scale=1.0, bend=0.0):
     at[1, :25] = scale * TURN * at[0, :25] + SHIFT + bend * np.sin(at[0, :25].real / 150)
     directions[1, :25] = directions[0, :25] + np.angle(TURN)
     similarity = (rng.uniform(0, 0.3, (40, 40)) + 0.4 * np.eye(40)).astype(np.float32)
-    return similarity, *map(minutiae, at, directions)
+    return similarity, *map(minutiae, at, directions, strict=True)
 
 
 def test_pairing_keeps_the_look_alikes_that_agree_on_one_motion():
@@ -76,7 +76,7 @@ def in_step(first, second, shift=0j):
     """The share of the overlap in which the ridges run together."""
     x, y = overlap.ridge_cells(first)
     moved = x + np.float32(shift.real), y + np.float32(shift.imag), 0 * x
-    sums, _ = overlap.compare_waves(first, second, moved, 1 + 0j, waves.decoded())
+    sums = overlap.compare_waves(first, second, moved, 1 + 0j, waves.decoded()).sums
     return sums[overlap.IN_PHASE] / sums[overlap.WEIGHT]
 
 

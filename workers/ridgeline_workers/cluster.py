@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from ridgeline.errors import WorkerError
 from ridgeline.runtime import offline
@@ -15,9 +15,6 @@ from ridgeline.runtime.children import Children
 from ridgeline.runtime.parallel import Pool
 from ridgeline.runtime.processors import available_processors
 from ridgeline_workers import node
-
-Share = TypeVar("Share")
-Result = TypeVar("Result")
 
 # A job's size is in prints to extract, or what takes as long.
 PRINTS_A_PROCESS = 40  # Fewer do not pay for its start.
@@ -88,7 +85,9 @@ def _connected(**options: object) -> Iterator[Any]:
         ray.shutdown()
 
 
-def _on_ray(ray: Any, count: int, work: Callable[[Share], Result], shares: Iterable[Share]) -> Iterator[Result]:
+def _on_ray[Share, Result](
+    ray: Any, count: int, work: Callable[[Share], Result], shares: Iterable[Share]
+) -> Iterator[Result]:
     task = ray.remote(num_cpus=1, max_retries=ATTEMPTS - 1)(_call)
     try:
         yield from map(ray.get, _ahead((task.remote(work, share) for share in shares), 2 * count))
@@ -98,7 +97,7 @@ def _on_ray(ray: Any, count: int, work: Callable[[Share], Result], shares: Itera
         raise WorkerError(f"a Ray worker failed: {error}") from None
 
 
-def _on_children(
+def _on_children[Share, Result](
     children: Children, threads: Executor, count: int, work: Callable[[Share], Result], shares: Iterable[Share]
 ) -> Iterator[Result]:
     def attempt(share: Share) -> Result:
@@ -110,7 +109,7 @@ def _on_children(
     return (call.result() for call in _ahead((threads.submit(attempt, share) for share in shares), 2 * count))
 
 
-def _ahead(started: Iterable[Result], count: int) -> Iterator[Result]:
+def _ahead[Result](started: Iterable[Result], count: int) -> Iterator[Result]:
     """Yields each item once `count` later ones have been drawn."""
     pending = deque[Result]()
     for each in started:
@@ -120,5 +119,5 @@ def _ahead(started: Iterable[Result], count: int) -> Iterator[Result]:
     yield from pending
 
 
-def _call(work: Callable[[Share], Result], share: Share) -> Result:
+def _call[Share, Result](work: Callable[[Share], Result], share: Share) -> Result:
     return work(share)

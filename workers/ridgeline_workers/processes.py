@@ -7,7 +7,7 @@ from threading import Semaphore
 from typing import Any
 
 from ridgeline.runtime.children import Children
-from ridgeline.runtime.parallel import Arguments, Item, Runner
+from ridgeline.runtime.parallel import Runner
 
 TASK_SECONDS = 300
 APART_AT_ONCE = 2
@@ -26,25 +26,31 @@ class ServiceRunner(Runner):
         self._apart, self._loners = Semaphore(APART_AT_ONCE), Children("the process for a long task")
         self._submitted = set[Future]()
 
-    def compute(self, work: Callable[Arguments, Item], *given: Arguments.args, **named: Arguments.kwargs) -> Item:
+    def compute[**Arguments, Item](
+        self, work: Callable[Arguments, Item], *given: Arguments.args, **named: Arguments.kwargs
+    ) -> Item:
         return self._submit(partial(work, *given, **named)).result()
 
-    def compute_each(self, work: Callable[[Any], Item], shares: Iterable[Any]) -> list[Item]:
+    def compute_each[Item](self, work: Callable[[Any], Item], shares: Iterable[Any]) -> list[Item]:
         return [future.result() for future in [self._submit(partial(work, share)) for share in shares]]
 
     def free_workers(self) -> int:
         return self.count - sum(not future.done() for future in list(self._submitted))
 
-    def _submit(self, work: Callable[[], Item]) -> Future[Item]:
+    def _submit[Item](self, work: Callable[[], Item]) -> Future[Item]:
         self._submitted.add(future := self._queue.submit(self._workers.call, work, seconds=TASK_SECONDS))
         future.add_done_callback(self._submitted.discard)
         return future
 
-    def commit(self, work: Callable[Arguments, Item], *given: Arguments.args, **named: Arguments.kwargs) -> Item:
+    def commit[**Arguments, Item](
+        self, work: Callable[Arguments, Item], *given: Arguments.args, **named: Arguments.kwargs
+    ) -> Item:
         with self._committing:
             return self._committer.call(partial(work, *given, **named), seconds=TASK_SECONDS)
 
-    def compute_apart(self, work: Callable[Arguments, Item], *given: Arguments.args, **named: Arguments.kwargs) -> Item:
+    def compute_apart[**Arguments, Item](
+        self, work: Callable[Arguments, Item], *given: Arguments.args, **named: Arguments.kwargs
+    ) -> Item:
         """Each has a process that ends with it, and so keeps no old file mapped."""
         with self._apart:
             try:

@@ -172,20 +172,20 @@ def report(
     _show(measured, as_json)
 
 
-def _first_prints(sources: list[str], count: int) -> list["Capture"]:
+def _first_prints(sources: list[str], count: int) -> list[Capture]:
     prints = [each for each in islice(options.open_sources(sources), count) if not each.fault]
     if not prints:
         raise RidgelineError("none of the prints can be read")
     return prints
 
 
-def _open(path: Path) -> "Results":
+def _open(path: Path) -> Results:
     from ridgeline_bench.results import Results
 
     return Results(path)
 
 
-def _show(results: "Results", as_json: bool, *names: str) -> None:
+def _show(results: Results, as_json: bool, *names: str) -> None:
     from ridgeline_bench.tables import QUERIES
 
     for name in names or QUERIES:

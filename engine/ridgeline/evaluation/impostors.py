@@ -19,7 +19,7 @@ class Impostors:
     raw: np.ndarray
     conditions: np.ndarray
 
-    def __getitem__(self, rows: np.ndarray) -> "Impostors":
+    def __getitem__(self, rows: np.ndarray) -> Impostors:
         return Impostors(self.prints[rows], self.raw[rows], self.conditions[rows])
 
 

@@ -19,7 +19,7 @@ class Protocol:
     apart: bool = False  # whether those two came from separate sources instead
 
     @classmethod
-    def of(cls, fingers: Sequence[str], impressions: Sequence[int | None]) -> "Protocol":
+    def of(cls, fingers: Sequence[str], impressions: Sequence[int | None]) -> Protocol:
         by_finger = defaultdict(list)
         for number in sorted(range(len(fingers)), key=lambda n: impressions[n] or 0):
             by_finger[fingers[number]].append(number)
@@ -29,7 +29,7 @@ class Protocol:
         )
 
     @classmethod
-    def of_two(cls, fingers: Sequence[str], enrolled: int) -> "Protocol":
+    def of_two(cls, fingers: Sequence[str], enrolled: int) -> Protocol:
         """The first so many prints are enrolled, and the rest are probes."""
         return cls(
             np.unique(fingers, return_inverse=True)[1], np.arange(enrolled), np.arange(enrolled, len(fingers)), True

@@ -18,7 +18,6 @@ from ridgeline.logs.writing import Row, search_row
 from ridgeline.model.files import Model
 from ridgeline.model.loaded import load_model
 from ridgeline.prints.features import Features
-from ridgeline.runtime.parallel import Item
 from ridgeline.runtime.timing import Stopwatch
 from ridgeline.search.router import Router
 from ridgeline_schemas.requests import SearchOptions
@@ -111,7 +110,7 @@ def _hidden(found: Features | Rejection) -> Features | Rejection:
     return replace(found, finger=0, stated=0) if isinstance(found, Features) else found
 
 
-def _grouped(pairs: Iterable[tuple[Any, Item]]) -> dict[str, list[Item]]:
+def _grouped[Item](pairs: Iterable[tuple[Any, Item]]) -> dict[str, list[Item]]:
     groups: dict[str, list[Item]] = {}
     for subject, each in pairs:
         groups.setdefault(subject, []).append(each)

@@ -26,16 +26,20 @@ def ordinal_dct(patches: np.ndarray, flat: float = 0) -> np.ndarray:
 def _signed_ranks(float_bits: np.ndarray, flat: np.int32) -> np.ndarray:
     """Rank by counting the smaller keys, which vectorises where a sort does not. Magnitudes order as their bits do."""
     ranks = np.zeros((len(float_bits), RANKS), np.int8)
-    keys = np.empty(64, np.int32)
+    keys, smaller = np.empty(64, np.int32), np.empty(64, np.int32)
     for block in range(len(float_bits)):
+        highest = np.int32(-1)
         for i in range(64):
-            keys[i] = (float_bits[block, i] & 0x7FFFFFC0) | i
-        keys[0] = -1
-        if keys.max() < flat:
+            keys[i] = (float_bits[block, i] & 0x7FFFFFC0) | i if i else -1
+            smaller[i], highest = 0, max(highest, keys[i])
+        if highest < flat:
             continue
-        for i in range(1, 64):
-            key, smaller = keys[i], np.int32(0)
-            for j in range(64):
-                smaller = np.int32(smaller + np.int32(keys[j] < key))
-            ranks[block, i - 1] = -smaller if float_bits[block, i] < 0 else smaller
+        for j in range(0, 64, 4):
+            a, b = keys[j], keys[j + 1]
+            c, d = keys[j + 2], keys[j + 3]
+            for i in range(64):
+                key = keys[i]
+                smaller[i] += np.int32(a < key) + np.int32(b < key) + np.int32(c < key) + np.int32(d < key)
+        for i in range(RANKS):
+            ranks[block, i] = -smaller[i + 1] if float_bits[block, i + 1] < 0 else smaller[i + 1]
     return ranks

@@ -25,7 +25,6 @@ from ridgeline.gallery.sorting import SortedFiles
 from ridgeline.gallery.view import GalleryView
 from ridgeline.ledger.entries import Entry
 from ridgeline.runtime.files import flush
-from ridgeline.runtime.parallel import Item
 from ridgeline_schemas.catalogue import Catalogue, SegmentEntry
 from ridgeline_schemas.gallery import DELETIONS
 from ridgeline_schemas.results import IngestReport, Rejection, Status
@@ -51,7 +50,9 @@ def locked(view: GalleryView, name: str) -> Iterator[Snapshot | None]:
         yield state.snapshot(name) if name in state.partitions else None
 
 
-def in_partitions(view: GalleryView, keys: np.ndarray, change: Callable[[Snapshot, np.ndarray], Item]) -> list[Item]:
+def in_partitions[Item](
+    view: GalleryView, keys: np.ndarray, change: Callable[[Snapshot, np.ndarray], Item]
+) -> list[Item]:
     """Lock each partition of these subjects in turn, and call `change` with its snapshot and which of them are its."""
     results, waiting = [], np.ones(len(keys), bool)
     while waiting.any():

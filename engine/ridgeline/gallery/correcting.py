@@ -40,7 +40,7 @@ def locked_together(view: GalleryView, subjects: Iterable[str]) -> Iterator[Gall
 class Amendment:
     """Captures that leave their subjects, and captures that go to one. Use it inside `locked_together`."""
 
-    def __init__(self, state: GalleryState, subjects: Sequence[str], workspace: Path, quantiser: "Quantiser") -> None:
+    def __init__(self, state: GalleryState, subjects: Sequence[str], workspace: Path, quantiser: Quantiser) -> None:
         self._state, self._draft = state, Draft(workspace, quantiser)
         owners = split(state.partitions, keys_of(subjects))
         self._changes = {name: Change(state.snapshot(name), compress(subjects, own)) for name, own in owners.items()}

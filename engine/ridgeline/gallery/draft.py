@@ -46,7 +46,7 @@ def identity_of(given: Capture, in_place_of_an_image: bytes = b"") -> bytes:
 class Draft:
     """A segment that is being filled. Images go to the disk as they come, so memory holds only the templates."""
 
-    def __init__(self, workspace: Path, quantiser: "Quantiser") -> None:
+    def __init__(self, workspace: Path, quantiser: Quantiser) -> None:
         self._writer, self._quantiser = SegmentWriter(workspace), quantiser
         self._records: list[dict[str, Any]] = []
         self._templates: list[Template] = []
@@ -105,7 +105,7 @@ def rows_by_class(records: pa.Table) -> Iterator[tuple[Pattern, list[int]]]:
 
 
 def index_entries(
-    quantiser: "Quantiser", records: pa.Table, rows: list[int], template_of: Callable[[int], Template]
+    quantiser: Quantiser, records: pa.Table, rows: list[int], template_of: Callable[[int], Template]
 ) -> list[Entries]:
     """The entries of these rows, in several parts."""
     parts, fingers = [], records["finger"].to_numpy()

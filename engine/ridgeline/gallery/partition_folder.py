@@ -38,7 +38,7 @@ class PartitionFolder:
         while True:
             try:
                 file = path.open("rb", buffering=0)
-            except (FileNotFoundError, NotADirectoryError):
+            except FileNotFoundError, NotADirectoryError:
                 raise GalleryError(f"{self.path} {self._WITHOUT_CATALOGUE}: it has no {CATALOGUE_FILE}") from None
             with file:
                 # If a commit came between the opening and the lock, a sweep may have too.

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Generic, TypeVar
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -18,17 +17,16 @@ from ridgeline.prints.template import Template
 from ridgeline_schemas.gallery import DOCUMENT, DORMANT, DORMANT_DOCUMENT
 from ridgeline_schemas.results import Box
 
-Value = TypeVar("Value")
 HINTS = TypeAdapter(SlapHints)
 
 
-class _Column(Generic[Value]):
+class _Column[Value]:
     """An attribute that is read from the column of its name. A process holds only the columns that it has asked for."""
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
 
-    def __get__(self, stored: "StoredPrint", owner: type) -> Value:
+    def __get__(self, stored: StoredPrint, owner: type) -> Value:
         return stored.segment.value(self._name, stored.row)
 
 

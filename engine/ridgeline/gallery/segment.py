@@ -54,7 +54,7 @@ class Segment:
         self._indexes: dict[Pattern, tuple[str, FileState, ClassIndex]] = {}
         self._extracts: dict[bytes, ClassIndex] = {}
 
-    def as_of(self, entry: SegmentEntry) -> "Segment":
+    def as_of(self, entry: SegmentEntry) -> Segment:
         """The same segment under another catalogue. What has been read of it is kept."""
         if entry == self.entry:
             return self

@@ -17,7 +17,7 @@ KEYS_AT_ONCE = 256
 
 
 class Snapshot:
-    def __init__(self, name: str, folder: PartitionFolder, catalogue: Catalogue, earlier: "Snapshot | None") -> None:
+    def __init__(self, name: str, folder: PartitionFolder, catalogue: Catalogue, earlier: Snapshot | None) -> None:
         """What has been read of the `earlier` one's segments is kept."""
         self.name, self.folder, self.catalogue = name, folder, catalogue
         known = {each.entry.name: each for each in earlier.segments if not each.has_changed()} if earlier else {}

@@ -42,11 +42,11 @@ class Sorter:
         return self._files
 
 
-def new_draft(workspace: Path, quantiser: "Quantiser", partitions: Sequence[str]) -> Draft | Sorter:
+def new_draft(workspace: Path, quantiser: Quantiser, partitions: Sequence[str]) -> Draft | Sorter:
     return Sorter(workspace, partitions) if len(partitions) > 1 else Draft(workspace, quantiser)
 
 
-def segment_of(files: Iterable[Path], workspace: Path, quantiser: "Quantiser") -> FinishedSegment:
+def segment_of(files: Iterable[Path], workspace: Path, quantiser: Quantiser) -> FinishedSegment:
     draft = Draft(workspace, quantiser)
     for path in files:
         with path.open("rb") as file:

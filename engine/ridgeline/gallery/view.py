@@ -30,13 +30,13 @@ class GalleryView:
         self._snapshots: dict[str, Snapshot] = {}
 
     @contextmanager
-    def latest(self) -> Iterator["GalleryState"]:
+    def latest(self) -> Iterator[GalleryState]:
         """The gallery as of its last commit. The files that it names stay on the disk until the block ends."""
         with self.folder.reading() as catalogue, self.as_of(catalogue) as state:
             yield state
 
     @contextmanager
-    def as_of(self, catalogue: Catalogue) -> Iterator["GalleryState"]:
+    def as_of(self, catalogue: Catalogue) -> Iterator[GalleryState]:
         """The gallery under a catalogue that this process or another is reading."""
         with ExitStack() as stack:
             state = GalleryState(self, catalogue, stack)

@@ -60,7 +60,7 @@ def press_slap(
     tips = _place(rng, position, ink.shape, on_card)
     if not whole and rng.random() < MISSING_SHARE:
         del tips[rng.integers(len(tips))]
-    joints = rng.choice((0, 1, 1, 2) if on_card else (0, 0, 1, 2))
+    joints = int(rng.choice((0, 1, 1, 2) if on_card else (0, 0, 1, 2)))
     for tip in tips:
         darkness = log_uniform(rng, 0.75 - 0.4 * hardship, 1)
         _lay(ink, pads[tip.finger](rng, tip.half_size, hardship) * darkness, tip.centre, tip.turn)

@@ -84,6 +84,6 @@ def draw_patterns(seed: int, subject: int) -> dict[int, tuple[Pattern, np.random
             pattern = drawn[finger - 5][0] if luck < LIKE_OTHER_HAND else pattern
             pattern = MIRRORED.get(pattern, pattern)
         elif drawn and luck < LIKE_OTHER_FINGER:
-            pattern = drawn[person.choice([each for each in drawn if each <= 5])][0]
+            pattern = drawn[int(person.choice([each for each in drawn if each <= 5]))][0]
         drawn[finger] = pattern, rng
     return drawn

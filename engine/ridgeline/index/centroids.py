@@ -16,7 +16,7 @@ class Centroids(NamedTuple):
     basis: np.ndarray  # the axes in which they are given; none if those are the code's own values
 
     @classmethod
-    def load(cls, path: Path) -> "Centroids":
+    def load(cls, path: Path) -> Centroids:
         """Read two levels from an .npz file, or one level of packed bits from an .npy file."""
         if path.suffix == ".npz":
             with np.load(path) as stored:

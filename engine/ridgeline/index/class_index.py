@@ -49,13 +49,13 @@ class ClassIndex:
         self.buckets = cells.searchsorted(np.arange((cells[-1] >> BUCKET_BITS) + 2, dtype=np.uint32) << BUCKET_BITS)
 
     @classmethod
-    def read(cls, content: np.ndarray) -> "ClassIndex":
+    def read(cls, content: np.ndarray) -> ClassIndex:
         lists, code_bytes, end = _FOOTER.unpack(content[-_FOOTER.size :].tobytes())
         directory = content[-_FOOTER.size - 4 * (2 * lists + 1) : -_FOOTER.size].view("<u4")
         return cls(content[:end], code_bytes, directory[:lists], directory[lists:])
 
     @classmethod
-    def read_format_2(cls, content: np.ndarray, path: Path) -> "ClassIndex":
+    def read_format_2(cls, content: np.ndarray, path: Path) -> ClassIndex:
         """These files have a list for every cell, and no directory."""
         index = faiss.read_index_binary(str(path), faiss.IO_FLAG_MMAP | faiss.IO_FLAG_READ_ONLY)
         sizes = np.fromiter(map(index.invlists.list_size, range(index.nlist)), np.uint32)

@@ -40,7 +40,7 @@ def restore(given: Capture, described: str) -> Capture:
     try:
         known = _JSON.validate_json(described)
         enrolled_at = known.enrolled_at.astimezone(UTC).replace(microsecond=0)
-    except (ValidationError, OverflowError):
+    except ValidationError, OverflowError:
         raise RidgelineError(f"its {COLUMN} column is not as an export writes it") from None
     if any(finger not in (None, *range(11)) for _, finger in (known.hints or SlapHints()).corrections):
         raise RidgelineError(f"its {COLUMN} column corrects a print to a position that is not 0 to 10")

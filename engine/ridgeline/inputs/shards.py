@@ -33,7 +33,7 @@ class ParquetRows:
     class_names: dict[str, list[str]]  # for those of our columns that hold indexes into a list of names
 
     @classmethod
-    def whole(cls, file: ParquetFile, labeller: Labeller) -> "ParquetRows":
+    def whole(cls, file: ParquetFile, labeller: Labeller) -> ParquetRows:
         try:
             with file.fragment.open() as source, pq.ParquetFile(source) as opened:
                 schema, count = opened.schema_arrow, opened.metadata.num_rows
@@ -64,10 +64,10 @@ class ParquetRows:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, part: slice) -> "ParquetRows":
+    def __getitem__(self, part: slice) -> ParquetRows:
         return replace(self, rows=self.rows[part])
 
-    def without_images(self) -> "ParquetRows":
+    def without_images(self) -> ParquetRows:
         return replace(self, columns={ours: theirs for ours, theirs in self.columns.items() if ours != "image"})
 
     def __iter__(self) -> Iterator[Capture]:

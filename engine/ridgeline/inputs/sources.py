@@ -33,7 +33,7 @@ class Sources:
     runs: list[Run]
 
     @classmethod
-    def open(cls, paths: Iterable[str | os.PathLike[str]], labeller: Labeller | None = None) -> "Sources":
+    def open(cls, paths: Iterable[str | os.PathLike[str]], labeller: Labeller | None = None) -> Sources:
         """List files, folders, manifests and Parquet data sets. The last may be given by URL."""
         labeller = labeller or Labeller()
         runs = [run for path in paths for run in _open(path, labeller)]
@@ -56,11 +56,11 @@ class Sources:
         """The rows, quickly, for all but their images."""
         return (row for run in self.runs for row in (run.without_images() if isinstance(run, ParquetRows) else run))
 
-    def read_in_shares(self, size: int) -> Iterator["Sources"]:
+    def read_in_shares(self, size: int) -> Iterator[Sources]:
         """Cut it into small shares, reading shards here, because a worker would read a whole row group for each."""
         return (Sources([rows]) for rows in batches(self.rows(), size))
 
-    def split(self, size: int) -> Iterator["Sources"]:
+    def split(self, size: int) -> Iterator[Sources]:
         """Shares of `size` rows, in order, which workers read for themselves."""
         share: list[Run] = []
         room = size

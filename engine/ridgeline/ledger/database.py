@@ -8,7 +8,6 @@ from pathlib import Path
 
 from ridgeline.errors import GalleryError
 from ridgeline.runtime.files import flush, locked_file
-from ridgeline.runtime.parallel import Item
 
 Database = sqlite3.Connection
 
@@ -56,7 +55,7 @@ class Ledger:
             _make(empty)
             yield empty
 
-    def in_pages(
+    def in_pages[Item](
         self, read: Callable[[Database, int, int], list[Item]], number: Callable[[Item], int], after: int
     ) -> Iterator[Item]:
         """All that `read` gives after a number, a page at a time, so that no writer waits for a slow reader."""

@@ -111,6 +111,6 @@ def _sort_out(paths: list[Path]) -> tuple[list[Path], list[Path], set[str]]:
         try:
             replaced.update(json.loads((pq.read_metadata(path).metadata or {}).get(_REPLACES, "[]")))
             sound.append(path)
-        except (pa.ArrowException, OSError):
+        except pa.ArrowException, OSError:
             damaged.append(path)
     return [path for path in sound if path.name not in replaced], damaged, replaced

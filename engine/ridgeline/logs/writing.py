@@ -73,7 +73,7 @@ class RunLog:
             self._waiting["runs"].append(description | {"run": self.run, "seconds": seconds})
             self.flush()
 
-    def __enter__(self) -> "RunLog":
+    def __enter__(self) -> RunLog:
         return self
 
     def __exit__(self, *_: object) -> None:

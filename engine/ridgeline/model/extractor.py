@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,9 +23,6 @@ from ridgeline.prints.template import Template
 from ridgeline.runtime.timing import Stopwatch
 from ridgeline.segmentation.segmenter import Segmenter
 from ridgeline_schemas.results import Rejection
-
-Before = TypeVar("Before")
-After = TypeVar("After")
 
 
 class Encoded(NamedTuple):
@@ -60,7 +57,7 @@ class Extractor:
         """Decode captures and cut out their fingers, a few dozen at a time."""
         for batch, images in stopwatch.timing("decode", decode_some(captures)):
             with stopwatch.stage("extract"):
-                pieces = list(map(self._split, batch, images))
+                pieces = list(map(self._split, batch, images, strict=True))
             yield pieces
 
     def examine_pieces(self, pieces: Sequence[Piece | Rejection]) -> list[Examined | Rejection]:
@@ -133,7 +130,7 @@ def _features(examined: Iterable[Examined | Rejection]) -> list[Features | Rejec
     return [each if isinstance(each, Rejection) else each.features for each in examined]
 
 
-def _each(
+def _each[After, Before](
     stage: Callable[[Piece, Before], After], pieces: Sequence[Piece | Rejection], states: Sequence[Before | Rejection]
 ) -> list[After | Rejection]:
     """Apply a stage to each finger that has not failed yet."""

@@ -34,7 +34,7 @@ class Model:
     stored: dict[str, Any]  # its model.json, without the defaults that a release may add
 
     @classmethod
-    def find(cls, name: str | PathLike[str] = "default") -> "Model":
+    def find(cls, name: str | PathLike[str] = "default") -> Model:
         """A built-in model by name, or the model in a folder."""
         built_in = {path.stem: path for path in BUILT_IN.glob("*.json")}
         path = built_in.get(name) if isinstance(name, str) else None
@@ -47,7 +47,7 @@ class Model:
                     f"this one runs up to {ALGORITHM}"
                 )
             model.files  # noqa: B018  # Reading them checks the fields.
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             raise RidgelineError(
                 f"{name} is neither a built-in model ({', '.join(sorted(built_in))}) nor a folder with {SPEC_FILE}"
             ) from None
@@ -61,7 +61,14 @@ class Model:
 
     @property
     def files(self) -> list[str]:
-        return [self.spec.ridges, *self.spec.classifier_files, *self.spec.matcher_files, self.spec.centroids]
+        spec = self.spec
+        bare = [spec.bare.projection, *spec.bare.scorers.values()] if spec.bare else []
+        return [*self.ridge_files, *spec.classifier_files, *spec.matcher_files, spec.centroids, *bare]
+
+    @property
+    def ridge_files(self) -> list[str]:
+        """Its ridge networks, the first to be asked first."""
+        return [self.spec.ridges, *filter(None, [self.spec.large_ridges])]
 
     @cached_property
     def digest(self) -> str:
@@ -70,23 +77,22 @@ class Model:
         files = tuple((path, state.st_ino, state.st_size, state.st_ctime_ns) for path, state in states)
         return _digest(json.dumps(self.stored | {"name": ""}), files)
 
-    def extracts_as(self, other: "Model") -> bool:
-        """Whether both give the same templates and scores. Their index's centroids may differ."""
-        one, another = (each.changed(centroids=each.spec.ridges) for each in (self, other))  # Any shared file will do.
-        return one.digest == another.digest
+    def stands_for(self, other: Model) -> bool:
+        """Whether a user who names this model means the other too: it is the same, or another release's of its name."""
+        return self.digest == other.digest or (self.folder == BUILT_IN.resolve() and self.spec.name == other.spec.name)
 
-    def changed(self, **fields: Any) -> "Model":
+    def changed(self, **fields: Any) -> Model:
         """The same model with these fields of its spec replaced. Nothing is written until it is `saved`."""
         return Model(self.folder, self.stored | to_jsonable_python(fields))
 
-    def copy_files(self, folder: Path) -> "Model":
+    def copy_files(self, folder: Path) -> Model:
         """Copy the weights to a folder. The copy is not found there until it is `saved`."""
         folder.mkdir(parents=True, exist_ok=True)
         for name in self.files:
             shutil.copyfile(self.folder / name, folder / name)
         return Model(folder, self.stored)
 
-    def saved(self) -> "Model":
+    def saved(self) -> Model:
         (self.folder / SPEC_FILE).write_text(json.dumps(self.stored, indent=1) + "\n", encoding="utf-8")
         return self
 

@@ -70,7 +70,7 @@ class Scorer:
         best, paired = max(tries, key=itemgetter(0))
         if best < WORTH_CHECKING:
             return tries
-        (one, kept_of_one), (other, kept_of_other) = map(self._skin_only, (first, second), paired.T)
+        (one, kept_of_one), (other, kept_of_other) = map(self._skin_only, (first, second), paired.T, strict=True)
         if one is first and other is second:
             return tries
         if min(len(kept_of_one), len(kept_of_other)) < LEAST_MINUTIAE:

@@ -111,7 +111,7 @@ def picture(gallery: OpenGallery, *prints: tuple[str, str]) -> Inspection:
     return drawing.draw_pair(*_best_pair(loaded, [first], second)) if second else drawing.draw_print(first)
 
 
-def _read_again(gallery: OpenGallery, prints: Sequence[tuple[str, str]]) -> tuple["LoadedModel", list["Examined"]]:
+def _read_again(gallery: OpenGallery, prints: Sequence[tuple[str, str]]) -> tuple[LoadedModel, list[Examined]]:
     """Extract enrolled prints from their captures, for the readings that a template does not keep."""
     with gallery.view.latest() as state:
         loaded, stored, found = load(state.model), [enrolled(state, *each)[0] for each in prints], []
@@ -124,15 +124,15 @@ def _read_again(gallery: OpenGallery, prints: Sequence[tuple[str, str]]) -> tupl
     return loaded, found
 
 
-def _usable(loaded: "LoadedModel", captures: list[Capture]) -> "list[Examined] | Rejection":
+def _usable(loaded: LoadedModel, captures: list[Capture]) -> list[Examined] | Rejection:
     """The captures' usable prints or, if there is none, the first rejection."""
     found = list(chain(*loaded.extractor.examine_all(captures)))
     return [each for each in found if not isinstance(each, Rejection)] or cast(Rejection, found[0])
 
 
 def _best_pair(
-    loaded: "LoadedModel", first: list["Examined"], second: list["Examined"], charged: bool = True
-) -> tuple["Examined", "Examined", "Scored"]:
+    loaded: LoadedModel, first: list[Examined], second: list[Examined], charged: bool = True
+) -> tuple[Examined, Examined, Scored]:
     """The most alike of two sets of prints. Unless their score is not to be `charged`, it pays for the other tries."""
     pairs = [(a, b, loaded.scorer(a.features.template, b.features.template)) for a, b in product(first, second)]
     a, b, scored = max(pairs, key=lambda pair: pair[2].score)

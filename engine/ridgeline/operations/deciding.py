@@ -101,7 +101,7 @@ def _case(gallery: OpenGallery, number: int) -> Case:
         return cases.get(database, number)
 
 
-def _shared(loaded: "LoadedModel", first: list[StoredPrint], second: list[StoredPrint]) -> Pairs:
+def _shared(loaded: LoadedModel, first: list[StoredPrint], second: list[StoredPrint]) -> Pairs:
     """Each of the first's prints with the second's that is most like it, best first."""
     import numpy as np
 
@@ -113,7 +113,7 @@ def _shared(loaded: "LoadedModel", first: list[StoredPrint], second: list[Stored
     yield from sorted(pairs, key=lambda pair: -pair[2])
 
 
-def _own(loaded: "LoadedModel", prints: list[StoredPrint]) -> Pairs:
+def _own(loaded: LoadedModel, prints: list[StoredPrint]) -> Pairs:
     """The prints of one finger at two positions, and then those at one position, least alike first."""
     from ridgeline.search import own_prints, person, repeats
 

@@ -87,7 +87,7 @@ def ingest(gallery: OpenGallery, sources: Sources, segment_rows: int | None = No
 
 def _prepare_and_check(
     gallery: OpenGallery, workspace: Path, subject: str, rows: list[Capture], options: SearchOptions
-) -> tuple[PreparedSegment, "Findings | list[Path]"]:
+) -> tuple[PreparedSegment, Findings | list[Path]]:
     """The segment, and what the check finds or else the earlier enrolments that it must wait for."""
     from ridgeline.operations.admitting import rivals_of
 
@@ -98,7 +98,7 @@ def _prepare_and_check(
     return prepared, rivals_of(gallery, workspace, prepared) or _check(gallery, subject, prepared, options)
 
 
-def _check(gallery: OpenGallery, subject: str, prepared: PreparedSegment, options: SearchOptions) -> "Findings":
+def _check(gallery: OpenGallery, subject: str, prepared: PreparedSegment, options: SearchOptions) -> Findings:
     from ridgeline.operations import admitting
 
     return admitting.check(gallery, subject, prepared, options)

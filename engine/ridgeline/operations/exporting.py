@@ -87,7 +87,7 @@ def templates_of(model: Model, given: Capture) -> list[tuple[Capture, int]]:
     return made
 
 
-def _view(given: Capture, seen: "Examined") -> minutiae.MinutiaeView:
+def _view(given: Capture, seen: Examined) -> minutiae.MinutiaeView:
     reading, features = seen.readings[0], seen.features
     found = reading.field.minutiae[reading.field.minutiae[:, 3] >= EXPORTED_CONFIDENCE].astype(float)
     found[:, :2] = (found[:, :2] + reading.origin + 0.5) * (scale := features.dpi / DPI) - 0.5

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 LONGEST_REASON = 2000  # characters
 
 
-def load(model: Model) -> "LoadedModel":
+def load(model: Model) -> LoadedModel:
     """Load a model, and with it the numeric libraries."""
     from ridgeline.model.loaded import load_model
 
@@ -77,13 +77,13 @@ class OpenGallery:
         return GalleryFolder(self.path.absolute())
 
     @cached_property
-    def view(self) -> "GalleryView":
+    def view(self) -> GalleryView:
         from ridgeline.gallery.view import GalleryView
 
         return GalleryView(self.folder)
 
     @cached_property
-    def log(self) -> "RunLog":
+    def log(self) -> RunLog:
         from ridgeline.logs.writing import RunLog
 
         log = RunLog(self.folder.logs, self.command, self.sources, self.folder.catalogue().model, self._unlogged)

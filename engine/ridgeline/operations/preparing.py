@@ -69,7 +69,7 @@ def prepare(view: GalleryView, workspace: Path, sources: Sources) -> PreparedSeg
     return PreparedSegment(draft.finish(), digest, already, tuple(rejections), frozenset(named), len(sources))
 
 
-def extract_captures(loaded: "LoadedModel", captures: list[Capture]) -> Iterator[list[Features | Rejection]]:
+def extract_captures(loaded: LoadedModel, captures: list[Capture]) -> Iterator[list[Features | Rejection]]:
     """Each capture's prints. A document is not read."""
     found = loaded.extractor.extract_all(each for each in captures if each.fault or not each.document)
     return (next(found) if e.fault or not e.document else [Features.of_document(e.source)] for e in captures)

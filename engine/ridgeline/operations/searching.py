@@ -21,7 +21,7 @@ from ridgeline.operations.galleries import OpenGallery, load
 from ridgeline.operations.subjects import enrolled, in_encounter
 from ridgeline.prints.features import Features
 from ridgeline.prints.positions import RIGHT_SLAP, SLAPS
-from ridgeline.runtime.parallel import Item, batches, slices
+from ridgeline.runtime.parallel import batches, slices
 from ridgeline.runtime.timing import Stopwatch
 from ridgeline.search.holders import Holders, Step
 from ridgeline_schemas.registry import Action
@@ -86,7 +86,7 @@ def warm_up(gallery: OpenGallery, partitions: Partitions = None) -> None:
     from ridgeline.generator.output import PrintSet
 
     class OnlyThese(Holders):
-        def ask(self, state: GalleryState, step: Step[Item], asked: Iterable[str], /) -> list[Item]:
+        def ask[Item](self, state: GalleryState, step: Step[Item], asked: Iterable[str], /) -> list[Item]:
             return gallery.holders.ask(state, step, among(asked, partitions))
 
     [finger], restricted = PrintSet(0, range(1), 1, range(1, 2)).prints(), copy(gallery)

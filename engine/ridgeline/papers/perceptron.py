@@ -19,7 +19,7 @@ class Perceptron:
     weights: tuple[np.ndarray, ...]  # likewise
 
     @classmethod
-    def fit(cls, wiring: Sequence[np.ndarray], inputs: np.ndarray, targets: np.ndarray, seed: int) -> "Perceptron":
+    def fit(cls, wiring: Sequence[np.ndarray], inputs: np.ndarray, targets: np.ndarray, seed: int) -> Perceptron:
         """`inputs` is (n, d), and `targets` is (n, outputs) of 0 and 1."""
         rng = np.random.default_rng(seed)
         network = cls(
@@ -32,7 +32,7 @@ class Perceptron:
         return network
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray], name: str) -> "Perceptron":
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], name: str) -> Perceptron:
         layers = range(sum(key.startswith(f"{name} wiring") for key in arrays))
         return cls(*(tuple(arrays[f"{name} {part} {i}"] for i in layers) for part in ("wiring", "weights")))
 

@@ -22,7 +22,7 @@ class Features:
     stated: int = 0  # the position that its capture was given with
 
     @classmethod
-    def of_document(cls, source: str) -> "Features":
+    def of_document(cls, source: str) -> Features:
         """What stands for a print in the row of an encounter's document."""
         nothing = Template.build(np.empty((0, 4)), np.empty((0, 4), np.uint8), 2, np.empty((0, 0), np.uint16))
         return cls(source, 0, nothing, np.zeros(len(PATTERNS)), 0, 0, "")

@@ -35,7 +35,7 @@ class Fingertip(NamedTuple):
         at = self.centre + self.turn * (_SAMPLES.real * self.half_size.real + 1j * _SAMPLES.imag * self.half_size.imag)
         return float(np.mean((at.real >= 0) & (at.real < shape[1]) & (at.imag >= 0) & (at.imag < shape[0])))
 
-    def scaled(self, factor: float) -> "Fingertip":
+    def scaled(self, factor: float) -> Fingertip:
         return self._replace(centre=self.centre * factor, half_size=self.half_size * factor)
 
     def box(self, shape: tuple[int, ...]) -> Box:
@@ -83,7 +83,7 @@ class HandShape:
     mean: np.ndarray  # (fingers, 4)
     variations: np.ndarray  # (n, fingers, 4): independent ways in which hands differ, each at one standard deviation
 
-    def mirrored(self, fingers: tuple[int, ...]) -> "HandShape":
+    def mirrored(self, fingers: tuple[int, ...]) -> HandShape:
         flip = (-1, 1, -1, 1)
         return HandShape(fingers, self.mean[::-1] * flip, self.variations[:, ::-1] * flip)
 

@@ -1,12 +1,10 @@
 """Finger positions, by ANSI/NIST-ITL's numbers and by name."""
 
 import re
-from typing import Any, TypeVar
+from typing import Any
 
 from ridgeline.errors import RidgelineError
 from ridgeline.prints.values import number, text
-
-Fingers = TypeVar("Fingers", bound=Any)
 
 RIGHT_SLAP, LEFT_SLAP, BOTH_THUMBS = SLAPS = (13, 14, 15)
 POSITIONS: dict[float, int] = {each: each for each in (*range(11), *SLAPS)} | {11: 1, 12: 6, 16: 0, 17: 0}
@@ -63,7 +61,7 @@ def in_words(position: int) -> str:
     return NAMES[position] if position == BOTH_THUMBS else f"the {NAMES[position]}"
 
 
-def other_hand(finger: Fingers) -> Fingers:
+def other_hand[Fingers: Any](finger: Fingers) -> Fingers:
     """The same finger of the other hand, for a position or an array of them; 0 for unknown."""
     return (finger > 0) * ((finger + 4) % 10 + 1)
 

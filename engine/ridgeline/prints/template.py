@@ -25,14 +25,14 @@ class Template:
     anchors: np.ndarray  # minutiae, (n, 4)
     codes: np.ndarray  # uint8 ranks, (n, values)
     waves: np.ndarray  # uint16, see extraction.waves
-    others: tuple["Template", ...] = ()
+    others: tuple[Template, ...] = ()
     bare: bool = False  # whether it was made from minutiae alone, so that its wave map has only a fitted flow
 
     def __reduce__(self) -> tuple[object, ...]:
         return Template.load, (self.stored,)
 
     @property
-    def scales(self) -> tuple["Template", ...]:
+    def scales(self) -> tuple[Template, ...]:
         """This reading and the others."""
         return self, *self.others
 
@@ -45,19 +45,19 @@ class Template:
     def all_codes(self) -> np.ndarray:
         return np.concatenate([each.codes for each in self.scales])
 
-    def comes_before(self, other: "Template") -> bool:
+    def comes_before(self, other: Template) -> bool:
         """Whether it is the one to lay on the other: the bare one, or else the smaller."""
         return (not self.bare, len(self.stored), self.stored) < (not other.bare, len(other.stored), other.stored)
 
     @classmethod
-    def join(cls, scales: Sequence["Template"]) -> "Template":
+    def join(cls, scales: Sequence[Template]) -> Template:
         """One template for several readings of a print, the likeliest first."""
         return scales[0] if len(scales) == 1 else cls.load(b"".join(each.stored for each in scales))
 
     @classmethod
     def build(
         cls, anchors: np.ndarray, codes: np.ndarray, bits: int, waves: np.ndarray, bare: bool = False
-    ) -> "Template":
+    ) -> Template:
         """Pack a template. `bits` is 2 or 8: how many each value of a code needs."""
         whole = np.rint(anchors / _UNITS).astype(np.int64)
         fields = np.empty(len(anchors), _ANCHOR)
@@ -70,7 +70,7 @@ class Template:
         return cls.load(header + b"".join(part.tobytes() for part in parts))
 
     @classmethod
-    def load(cls, stored: bytes, ridges: bool = True) -> "Template":
+    def load(cls, stored: bytes, ridges: bool = True) -> Template:
         """Unpack a template. Without its `ridges`, which take half of the time, it is good only for a first look."""
         count, values, bits, rows, columns = _HEADER.unpack_from(stored)
         bare, bits = divmod(bits, _BARE)

@@ -16,11 +16,9 @@ import weakref
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from ridgeline.errors import CrashError, WorkerError
-
-Result = TypeVar("Result")
 
 EXIT_SECONDS = 5  # for a child that has closed its end to finish dying, so that the cause is its own
 WATCH_SECONDS = 0.25  # between a child's looks at whether its parent lives
@@ -35,7 +33,7 @@ class Children:
         self._all = weakref.WeakSet[_Child]()
         self._owner, self._closed = os.getpid(), False
 
-    def call(
+    def call[Result](
         self, function: Callable[..., Result], *arguments: object, seconds: float | None = None, in_turn: bool = False
     ) -> Result:
         """Run a function in a child, by way of pickle. Raises what the function raises, or WorkerError.
@@ -48,7 +46,7 @@ class Children:
         except TimeoutError:
             child.end()
             raise WorkerError(f"{self._name} gave no answer in {seconds:.0f} s") from None
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except OSError, EOFError, pickle.UnpicklingError:
             with suppress(subprocess.TimeoutExpired):
                 child.process.wait(EXIT_SECONDS)
             child.end()
@@ -75,7 +73,7 @@ class Children:
             while True:
                 self._idle.pop().end()
 
-    def _take(self, in_turn: bool) -> "_Child":
+    def _take(self, in_turn: bool) -> _Child:
         if self._owner != os.getpid():  # After a fork, they are still the parent's.
             self._idle, self._owner = deque(), os.getpid()
         with suppress(IndexError):

@@ -19,12 +19,17 @@ def dct(blocks: np.ndarray) -> np.ndarray:
 
 def power_spectra(signals: np.ndarray) -> np.ndarray:
     """Squared magnitudes of the real FFT, over all axes but the first."""
-    return _squared_magnitudes(_transform(signals, cosine=False))
+    spectra = _transform(signals, cosine=False)
+    return _squared_magnitudes(spectra.ravel().view(np.float32)).reshape(spectra.shape)
 
 
 @kernel
-def _squared_magnitudes(values: np.ndarray) -> np.ndarray:
-    return values.real * values.real + values.imag * values.imag
+def _squared_magnitudes(parts: np.ndarray) -> np.ndarray:
+    squares = np.empty(len(parts) // 2, np.float32)
+    for i in range(len(squares)):
+        real, imaginary = parts[np.uint64(2 * i)], parts[np.uint64(2 * i + 1)]
+        squares[i] = real * real + imaginary * imaginary
+    return squares
 
 
 _AXIS_SCALE = np.where(np.arange(8) == 0, 1 / 32, 1 / 16) ** 0.5

@@ -2,14 +2,11 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
 
 import numba
 
-Function = TypeVar("Function", bound=Callable)
 
-
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable](function: Function) -> Function:
     """Compile with numba. Its cache misses edits to a callee in another file, so kernels call only their own file's."""
     compiled = partial(numba.njit, function, nogil=True, fastmath=True, error_model="numpy")
     try:

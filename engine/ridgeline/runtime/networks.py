@@ -10,6 +10,7 @@ class Network:
     """An ONNX graph with one output, run on one core. Safe to call from several threads."""
 
     def __init__(self, path: Path) -> None:
+        self.path = path
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_mem_pattern = False  # It keeps a plan for every image size it has seen.

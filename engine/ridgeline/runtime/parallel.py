@@ -4,11 +4,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Any, ParamSpec, TypeVar
-
-Item = TypeVar("Item")
-Whole = TypeVar("Whole", bound=Any)
-Arguments = ParamSpec("Arguments")
+from typing import Any
 
 ReportProgress = Callable[[int], None]
 """Long work calls this with each amount that it has done."""
@@ -36,11 +32,13 @@ class Runner:
 
     merges_in_background = False
 
-    def compute(self, work: Callable[Arguments, Item], *given: Arguments.args, **named: Arguments.kwargs) -> Item:
+    def compute[**Arguments, Item](
+        self, work: Callable[Arguments, Item], *given: Arguments.args, **named: Arguments.kwargs
+    ) -> Item:
         """Do one piece of work that keeps a processor busy."""
         return work(*given, **named)
 
-    def compute_each(self, work: Callable[[Any], Item], shares: Iterable[Any]) -> list[Item]:
+    def compute_each[Item](self, work: Callable[[Any], Item], shares: Iterable[Any]) -> list[Item]:
         """Do several such pieces, at once if there are workers for that."""
         return [self.compute(work, share) for share in shares]
 
@@ -48,11 +46,15 @@ class Runner:
         """How many pieces could begin now."""
         return 1
 
-    def commit(self, work: Callable[Arguments, Item], *given: Arguments.args, **named: Arguments.kwargs) -> Item:
+    def commit[**Arguments, Item](
+        self, work: Callable[Arguments, Item], *given: Arguments.args, **named: Arguments.kwargs
+    ) -> Item:
         """Do one piece of work that may wait for the commit lock."""
         return work(*given, **named)
 
-    def compute_apart(self, work: Callable[Arguments, Item], *given: Arguments.args, **named: Arguments.kwargs) -> Item:
+    def compute_apart[**Arguments, Item](
+        self, work: Callable[Arguments, Item], *given: Arguments.args, **named: Arguments.kwargs
+    ) -> Item:
         """Do one piece of work that may take minutes, or wait for searches, without holding up any of them."""
         return work(*given, **named)
 
@@ -67,7 +69,7 @@ class Runner:
     def progress(self, total: int | None, name: str) -> AbstractContextManager[ReportProgress]:
         return nullcontext(no_progress)
 
-    def track(self, items: Iterable[Item], total: int | None, name: str) -> Iterator[Item]:
+    def track[Item](self, items: Iterable[Item], total: int | None, name: str) -> Iterator[Item]:
         """Yield the items, counting each as progress."""
         with self.progress(total, name) as advance:
             for item in items:
@@ -75,10 +77,10 @@ class Runner:
                 advance(1)
 
 
-def slices(whole: Whole, size: int) -> Iterator[Whole]:
+def slices[Whole: Any](whole: Whole, size: int) -> Iterator[Whole]:
     return (whole[start : start + size] for start in range(0, len(whole), size))
 
 
-def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+def batches[Item](items: Iterable[Item], size: int) -> Iterator[list[Item]]:
     remaining = iter(items)
     return iter(lambda: list(itertools.islice(remaining, size)), [])

@@ -4,9 +4,6 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 
 class Stopwatch:
@@ -14,7 +11,7 @@ class Stopwatch:
         self._seconds: dict[str, float] = defaultdict(float)
 
     @classmethod
-    def total(cls, parts: Iterable["Stopwatch"]) -> "Stopwatch":
+    def total(cls, parts: Iterable[Stopwatch]) -> Stopwatch:
         whole = cls()
         for name, seconds in (item for part in parts for item in part._seconds.items()):
             whole._seconds[name] += seconds
@@ -28,7 +25,7 @@ class Stopwatch:
         finally:
             self._seconds[name] += time.perf_counter() - started
 
-    def timing(self, name: str, items: Iterator[Item]) -> Iterator[Item]:
+    def timing[Item](self, name: str, items: Iterator[Item]) -> Iterator[Item]:
         """Yield the items, counting the time that each takes to make as this stage's."""
         while True:
             with self.stage(name):

@@ -17,7 +17,6 @@ from ridgeline.gallery.selection import select
 from ridgeline.gallery.snapshot import Snapshot
 from ridgeline.gallery.view import GalleryState
 from ridgeline.model.loaded import load_model
-from ridgeline.runtime.parallel import Item
 from ridgeline.search import effort
 from ridgeline.search.person import Search
 from ridgeline.search.queries import Query, make_query
@@ -109,7 +108,9 @@ def _ranked(snapshot: Snapshot, found: Votes, at_first: int) -> Iterator[tuple[i
         above, count, done = cut, 8 * count, done + len(chosen)
 
 
-def _first_subjects(ranked: Iterable[Item], whose: Callable[[Item], tuple[int, int]], subjects: int) -> list[Item]:
+def _first_subjects[Item](
+    ranked: Iterable[Item], whose: Callable[[Item], tuple[int, int]], subjects: int
+) -> list[Item]:
     """The pairs of so many subjects. `whose` gives a pair's probe print and its subject."""
     chosen, taken, seen = [], Counter[tuple[int, int]](), set[int]()
     for each in ranked:

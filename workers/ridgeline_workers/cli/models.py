@@ -1,5 +1,7 @@
 """The command that fits a model."""
 
+import atexit
+import gc
 import logging
 import sys
 from contextlib import redirect_stdout
@@ -35,7 +37,7 @@ def train(
     neighbours: Annotated[int, Option(help="For spectra-neighbours: 1, 3 or 5.")] = 1,
     base: Annotated[str, Option(help="The model that gives the other parts.")] = "default",
     effort: Annotated[
-        float, Option(min=0.001, help="The amount of data and training; the shipped model had 1.")
+        float, Option(min=0.001, help="The amount of data and training; the shipped model had 0.5 to 1.")
     ] = 0.05,
     order: Annotated[float | None, Option(min=1, max=16, help="The order p of the Minkowski distance.")] = None,
     dpi: options.Dpi = None,
@@ -80,5 +82,6 @@ def train(
 def prepare_training() -> None:
     if not (find_spec("torch") and find_spec("onnx")):
         raise RidgelineError("training needs torch and onnx: in Ridgeline's folder, run pip install '.[train]'")
+    atexit.unregister(gc.freeze)  # If torch's objects outlive it, its compiler prints pages of warnings.
     logging.basicConfig(format="%(message)s", level=logging.ERROR)
     logging.getLogger("ridgeline").setLevel(logging.INFO)

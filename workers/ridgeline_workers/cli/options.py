@@ -61,7 +61,7 @@ def labeller(
     columns: list[str] | None,
     enrolling: bool = False,
     attributes: list[str] | None = None,
-) -> "Labeller":
+) -> Labeller:
     from ridgeline.inputs.labels import Labeller
 
     renamed = {ours: theirs for ours, _, theirs in (each.partition("=") for each in columns or ())}
@@ -70,7 +70,7 @@ def labeller(
     return Labeller(dpi, name_pattern, renamed, enrolling, attributes or ())
 
 
-def open_sources(paths: list[str], labels: "Labeller | None" = None) -> "Sources":
+def open_sources(paths: list[str], labels: Labeller | None = None) -> Sources:
     from ridgeline.inputs.sources import Sources
 
     return Sources.open(paths, labels)
@@ -78,7 +78,7 @@ def open_sources(paths: list[str], labels: "Labeller | None" = None) -> "Sources
 
 def open_gallery(
     path: Path, command: str = "", sources: Sequence[Path | str] = (), runner: CommandRunner | None = None
-) -> "OpenGallery":
+) -> OpenGallery:
     """Open a gallery for a command. `command` and `sources` are for the logs."""
     from ridgeline.ledger.entries import Actor
     from ridgeline.operations.galleries import OpenGallery
@@ -86,7 +86,7 @@ def open_gallery(
     return OpenGallery(path, runner or CommandRunner(), command, sources, actor=Actor(interface="command"))
 
 
-def model(name: str) -> "Model":
+def model(name: str) -> Model:
     from ridgeline.model.files import Model
 
     return Model.find(name)

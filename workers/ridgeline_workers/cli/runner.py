@@ -31,7 +31,7 @@ class CommandRunner(Runner):
         return cluster.processes(self.workers, prints)
 
     @contextmanager
-    def holders(self, gallery: "OpenGallery") -> Iterator[Callable[[], object]]:
+    def holders(self, gallery: OpenGallery) -> Iterator[Callable[[], object]]:
         """On a cluster, servers hold the partitions for as long as the job runs."""
         if not self.ray_address:
             yield lambda: gallery.holders

@@ -13,7 +13,6 @@ from typing import Any
 from ridgeline.errors import WorkerError
 from ridgeline.gallery.partitions import leading_bits
 from ridgeline.gallery.view import GalleryState
-from ridgeline.runtime.parallel import Item
 from ridgeline.search.holders import Holders, Step
 from ridgeline_workers import cluster
 from ridgeline_workers.partition_servers.placement import place
@@ -34,7 +33,7 @@ class ClusterHolders(Holders):
     nodes: tuple[str, ...]  # the names of their actors
     replicas: int
 
-    def ask(self, state: GalleryState, step: Step[Item], partitions: Iterable[str]) -> list[Item]:
+    def ask[Item](self, state: GalleryState, step: Step[Item], partitions: Iterable[str]) -> list[Item]:
         """Each partition answers exactly once, or WorkerError is raised."""
         ray, question = _joined(self.address), pickle.dumps((state.catalogue, step))
         holders, waiting = place(state.partitions, self.nodes, self.replicas), list(partitions)

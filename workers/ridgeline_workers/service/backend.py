@@ -14,7 +14,6 @@ from ridgeline.errors import RidgelineError, WorkerError
 from ridgeline.gallery.folder import GalleryFolder
 from ridgeline.operations import searching, upkeep
 from ridgeline.operations.galleries import OpenGallery
-from ridgeline.runtime.parallel import Arguments, Item
 from ridgeline_schemas.results import Identification
 from ridgeline_workers.keeper import Keeper
 from ridgeline_workers.partition_servers.supervisor import PLACING_SECONDS, Supervisor
@@ -59,17 +58,19 @@ class Backend:
                 stack.enter_context(self._every(TASK_SECONDS, self.tasks.keep_up))
             yield
 
-    async def run(
+    async def run[**Arguments, Item](
         self, operation: Callable[Arguments, Item], *given: Arguments.args, **named: Arguments.kwargs
     ) -> Item:
         """Run an operation that logs or commits, and hands its heavy parts to the runner, in a thread."""
         return await asyncio.wrap_future(self._threads.submit(operation, *given, **named))
 
-    async def compute(self, work: Callable[Arguments, Item], *given: Arguments.args, **named: Arguments.kwargs) -> Item:
+    async def compute[**Arguments, Item](
+        self, work: Callable[Arguments, Item], *given: Arguments.args, **named: Arguments.kwargs
+    ) -> Item:
         """Run any other operation whole, in a worker."""
         return await self.run(lambda: self._runner.compute(work, *given, **named))
 
-    async def compute_apart(
+    async def compute_apart[**Arguments, Item](
         self, work: Callable[Arguments, Item], *given: Arguments.args, **named: Arguments.kwargs
     ) -> Item:
         """Run an operation that may take minutes, in a process of its own."""

@@ -38,7 +38,9 @@ def serve(folder: GalleryFolder, settings: Settings, announce: Callable[[str, st
     if search_token and search_token == own_token:
         raise RidgelineError("RIDGELINE_SEARCH_TOKEN must differ from RIDGELINE_TOKEN")
     full_token, rights = own_token or secrets.token_urlsafe(24), (tuple(Right), (Right.SEARCH,))
-    callers = dict(zip((full_token, search_token), map(Caller, accounting.TOKEN_VARIABLES, rights), strict=True))
+    callers = dict(
+        zip((full_token, search_token), map(Caller, accounting.TOKEN_VARIABLES, rights, strict=True), strict=True)
+    )
     tokens = Tokens(callers, partial(accounting.token_of, OpenGallery(folder.path)))
     workers = settings.workers or available_processors()
     queue = QUEUE_A_WORKER * workers if settings.queue is None else settings.queue

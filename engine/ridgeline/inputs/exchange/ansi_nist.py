@@ -158,7 +158,7 @@ def _type_9(name: str, body: bytes, imaged: set[int]) -> Record | None:
         if int((fields := _fields(body))[2]) in imaged or not (view := type_9.read_minutiae(fields)):
             return None
         return replace(view.as_record(name), impression=int(fields.get(3) or 0))
-    except (ValueError, LookupError):
+    except ValueError, LookupError:
         return Record(name, "damaged minutiae")
 
 

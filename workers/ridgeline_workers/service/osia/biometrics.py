@@ -63,7 +63,7 @@ def encoded(content: bytes) -> str:
 def decoded(text: str, source: str) -> bytes:
     try:
         return base64.b64decode("".join(text.split()), validate=True)
-    except (binascii.Error, ValueError):
+    except binascii.Error, ValueError:
         raise RidgelineError(f"{source} is not in base64") from None
 
 

@@ -3,10 +3,9 @@
 import base64
 import re
 from datetime import datetime
-from typing import Annotated, Any, Literal, Required
+from typing import Annotated, Any, Literal, Required, TypedDict
 
 from pydantic import AfterValidator, ConfigDict, Field, with_config
-from typing_extensions import TypedDict
 
 _HANDS = ("RIGHT", "LEFT")
 _DIGITS = ("THUMB", "INDEX", "MIDDLE", "RING", "LITTLE")

@@ -17,14 +17,13 @@ from pydantic_core import to_json, to_jsonable_python
 from ridgeline.inputs.captures import parse_subject
 from ridgeline.ledger.entries import Actor
 from ridgeline.operations.galleries import OpenGallery
-from ridgeline.runtime.parallel import Arguments, Item
 from ridgeline_schemas.registry import Right
 from ridgeline_workers.service.access import Caller, without_paths
 from ridgeline_workers.service.backend import Backend
 
 CHUNK_BYTES = 1 << 20
 
-Operation = Callable[Concatenate[OpenGallery, Arguments], Any]
+type Operation[**Arguments] = Callable[Concatenate[OpenGallery, Arguments], Any]
 
 
 @dataclass(frozen=True)
@@ -37,17 +36,19 @@ class Call:
         """With a `refusal`, it is an error that has the result's fields too."""
         return answer(self.caller, vars(result) | {"detail": refusal} if refusal else result, 422 if refusal else 200)
 
-    async def run(self, operation: Operation[Arguments], *given: Arguments.args, **named: Arguments.kwargs) -> Response:
+    async def run[**Arguments](
+        self, operation: Operation[Arguments], *given: Arguments.args, **named: Arguments.kwargs
+    ) -> Response:
         """Answer with the result of an operation that hands its own heavy parts to the workers."""
         return self.answer(await self.service.run(operation, self.gallery, *given, **named))
 
-    async def compute(
+    async def compute[**Arguments](
         self, operation: Operation[Arguments], *given: Arguments.args, **named: Arguments.kwargs
     ) -> Response:
         """Answer with the result of an operation that a worker runs whole."""
         return self.answer(await self.service.compute(operation, self.gallery, *given, **named))
 
-    async def first(self, items: Iterator[Item], count: int) -> tuple[list[Item], bool]:
+    async def first[Item](self, items: Iterator[Item], count: int) -> tuple[list[Item], bool]:
         """So many items of a listing, and whether it has more."""
         taken = await self.service.run(lambda: list(islice(items, count + 1)))
         return taken[:count], len(taken) > count

@@ -1,7 +1,7 @@
 """The forms that bring images. Their other fields may come in the query too, which is where the docs show them."""
 
 from pathlib import PurePosixPath
-from typing import Any, TypeVar
+from typing import Any
 
 from fastapi import Form, UploadFile
 from pydantic import ConfigDict, Field
@@ -12,7 +12,6 @@ from ridgeline_schemas import http
 
 MOST_IMAGES = 100
 MULTIPART = Form(media_type="multipart/form-data")
-Chosen = TypeVar("Chosen", bound=http.Fields)
 
 
 def _show_only_images(schema: dict[str, Any]) -> None:
@@ -46,7 +45,7 @@ class VerifyForm(http.VerifyFields, Images):
     image: list[UploadFile] = Field(min_length=2, max_length=2)
 
 
-def together(query: Chosen, form: Chosen) -> Chosen:
+def together[Chosen: http.Fields](query: Chosen, form: Chosen) -> Chosen:
     given = query.model_dump(exclude_none=True)
     if twice := [name for name, value in given.items() if getattr(form, name) not in (None, value)]:
         raise RidgelineError(f"{twice[0]} has one value in the query and another in the form")
