@@ -31,11 +31,11 @@ class Strangers:
 
 def strangers_of(model: Model, data: Path) -> list[Strangers]:
     """Compare different fingers within each measure set. Across sets, some fingers and people are shared."""
-    return loop.collect(partial(_strangers, LoadedModel(model), data), len(sets.CALIBRATED_ON))
+    return loop.collect(partial(_strangers, LoadedModel(model), data), len(sets.MEASURE))
 
 
 def _strangers(loaded: LoadedModel, data: Path, number: int) -> Strangers:
-    name = sets.CALIBRATED_ON[number]
+    name = sets.MEASURE[number]
     prints, _ = load_labelled(sets.open_set(data, name), name)
     fingers = [each.finger for each in prints]
     first = np.isin(np.arange(len(prints)), np.unique(fingers, return_index=True)[1])

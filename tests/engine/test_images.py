@@ -3,10 +3,10 @@ import os
 import struct
 import zlib
 
+import _wsq
 import cv2
 import numpy as np
 import pytest
-import wsq  # noqa: F401  # It teaches Pillow to write WSQ.
 from PIL import Image
 
 import ridgeline
@@ -19,6 +19,11 @@ def saved(image, kind="PNG", **options):
     buffer = io.BytesIO()
     image.save(buffer, kind, **options)
     return buffer.getvalue()
+
+
+def as_wsq(pixels):
+    """The library's own plugin cannot save with the latest Pillow."""
+    return _wsq.compress(pixels.tobytes(), *pixels.shape, 12)
 
 
 def doubled(pixels):
@@ -37,7 +42,7 @@ FORMS = {
     "16-bit TIFF": lambda pixels: saved(Image.fromarray(pixels.astype(np.uint16) * 16), "TIFF"),
     "JPEG 2000": lambda pixels: saved(Image.fromarray(pixels), "JPEG2000"),
     "ink as opacity": lambda pixels: saved(Image.fromarray(np.dstack([0 * pixels, 255 - pixels]))),
-    "WSQ": lambda pixels: saved(Image.fromarray(pixels), "WSQ"),
+    "WSQ": as_wsq,
     "PGM": lambda pixels: saved(Image.fromarray(pixels), "PPM"),
     "1-bit": lambda pixels: saved(
         Image.fromarray(pixels > cv2.blur(pixels, (17, 17)) - 4), "TIFF", compression="group4"
@@ -157,7 +162,7 @@ def test_a_lossless_jpeg_is_read_with_nists_table_numbers():
 
 
 def test_damaged_wsq_files_never_take_the_caller_down(fingers, gallery):
-    rng, sound = np.random.default_rng(0), saved(Image.fromarray(fingers[3][1][100:300, 80:280]), "WSQ")
+    rng, sound = np.random.default_rng(0), as_wsq(fingers[3][1][100:300, 80:280])
     statuses = set()
     for _ in range(60):
         damaged = np.frombuffer(sound, np.uint8).copy()

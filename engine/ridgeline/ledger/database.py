@@ -87,7 +87,7 @@ class Ledger:
     @contextmanager
     def _connected(self, path: Path | None) -> Iterator[Database]:
         try:
-            with closing(sqlite3.connect(path or ":memory:", BUSY_SECONDS, isolation_level=None)) as database:
+            with closing(sqlite3.connect(path or ":memory:", timeout=BUSY_SECONDS, isolation_level=None)) as database:
                 yield database
         except sqlite3.Error as error:
             raise GalleryError(f"{self.path} is damaged or cannot be used: {error}") from None

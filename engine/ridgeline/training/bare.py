@@ -15,7 +15,8 @@ from torch.nn import functional
 
 from ridgeline.errors import UnusableError
 from ridgeline.extraction import bare, vectors, waves
-from ridgeline.model.bare import Kind
+from ridgeline.matching.minutiae import minutiae_template
+from ridgeline.model.bare import PROJECTION, Kind
 from ridgeline.prints.geometry import positions
 from ridgeline.prints.template import Template
 from ridgeline.runtime.networks import Network
@@ -24,8 +25,8 @@ from ridgeline.training.corpus import CONTEXT_SCALE, View
 from ridgeline.training.other_makers import as_another_maker
 
 WIDTH, TEMPERATURE = 640, 0.07
-MAKERS = 2  # that each view is read by
-PROJECTION, SCORERS = "bare-projection.onnx", {str(kind): f"bare-{kind}.onnx" for kind in Kind}
+MAKERS = 3  # that each view is read by
+CHUNK = 500  # views
 
 
 class BareView(NamedTuple):
@@ -53,55 +54,61 @@ class BareProjection(nn.Module):
         return contrast(first, second) + (contrast(first, second_image) + contrast(first_image, second)) / 2
 
 
+def image_templates(corpus: Sequence[View], project: Network) -> list[Template]:
+    contexts = (each.context.astype(np.float32) / CONTEXT_SCALE for each in corpus)
+    return [minutiae_template(e.minutiae, project(e.ranks, c), e.waves) for e, c in zip(corpus, contexts, strict=True)]
+
+
 def bare_views(corpus: Sequence[View], seed: int) -> list[BareView]:
-    return list(chain(*loop.mapped(partial(_bare_views, corpus, seed), range(len(corpus)))))
+    return list(chain(*loop.collect(partial(_bare_chunk, corpus, seed), -(-len(corpus) // CHUNK))))
 
 
 def fit_codes(views: Sequence[BareView], images: Sequence[Template], steps: int, seed: int, folder: Path) -> None:
     torch.manual_seed(seed)
     rng, network = np.random.default_rng(seed), BareProjection()
-    context = torch.from_numpy(np.concatenate([each.view.context for each in views])).to(loop.DEVICE)
-    codes = torch.from_numpy(np.concatenate([images[each.image].codes[each.sources] for each in views])).to(loop.DEVICE)
+    context = torch.from_numpy(np.concatenate([each.view.context for each in views]))
+    codes = torch.from_numpy(np.concatenate([images[each.image].codes[each.sources] for each in views]))
     pairs = islice(projection.minutia_pairs(rng, [each.view for each in views]), steps)
-    batches = ((context[rows], codes[rows], fingers) for rows, fingers in pairs)
+    batches = ((context[rows.cpu()], codes[rows.cpu()], fingers) for rows, fingers in pairs)
     loop.optimise(network, network.loss, batches, steps, 3e-3, decay=0.1)
     projection.fold_normalisation(network.layers)
-    examples = [{"context": views[i].view.inputs["context"][:4]} for i in rng.integers(len(views), size=200)]
+    examples = [{"context": _context(views[i])[:4]} for i in rng.integers(len(views), size=200)]
     loop.export(network, examples[0], [0], folder / PROJECTION)
     loop.quantise(folder / PROJECTION, examples, ["Gemm"], [])
 
 
 def bare_templates(views: Sequence[BareView], folder: Path) -> list[Template]:
     project = Network(folder / PROJECTION)
-
-    def template(each: BareView) -> Template:
-        codes = vectors.levels(project(each.view.inputs["context"]))
-        return Template.build(each.view.minutiae, codes, vectors.CODE_BITS, each.view.waves, bare=True)
-
-    return loop.mapped(template, views)
+    return [
+        Template.build(e.view.minutiae, vectors.levels(project(_context(e))), vectors.CODE_BITS, e.view.waves, True)
+        for e in views
+    ]
 
 
 def fit_scores(
     views: Sequence[BareView], images: Sequence[Template], order: float, impostors: int, seed: int, folder: Path
 ) -> None:
     """Write the network of each kind of pair."""
+    torch.manual_seed(seed)
     rng, own, image = np.random.default_rng(seed), [each.view for each in views], np.array([e.image for e in views])
     templates = [*bare_templates(views, folder), *images]
-    mated = scorer.mated_pairs(rng, own, impostors // 4)
-    mated, (others, weights) = (
-        mated[image[mated[:, 0]] != image[mated[:, 1]]],
-        scorer.impostor_pairs(rng, own, impostors),
-    )
+    mated, others = scorer.mated_pairs(rng, own, impostors // 4), scorer.unmated_pairs(rng, own, impostors)
+    mated = mated[image[mated[:, 0]] != image[mated[:, 1]]]
     for kind in Kind:
         second = np.arange(len(views)) if kind is Kind.BOTH else len(views) + image
-        of_mates = scorer.measure(templates, np.c_[mated[:, 0], second[mated[:, 1]]], order)
-        of_others = scorer.measure(templates, np.c_[others[:, 0], second[others[:, 1]]], order, weights)
-        scorer.fit_score(of_mates, of_others, seed, folder / SCORERS[kind])
+        measures = (scorer.measure(templates, np.c_[each[:, 0], second[each[:, 1]]], order) for each in (mated, others))
+        loop.export(
+            scorer.fit_score(rng, first := next(measures), next(measures)),
+            {"measures": first[:1]},
+            [0],
+            folder / f"{kind}.onnx",
+        )
 
 
-def _bare_views(corpus: Sequence[View], seed: int, image: int) -> list[BareView]:
-    rng, view, made = np.random.default_rng((seed, 3, image)), corpus[image], []
-    for _ in range(MAKERS):
+def _bare_chunk(corpus: Sequence[View], seed: int, number: int) -> list[BareView]:
+    rng, made = np.random.default_rng((seed, 3, number)), []
+    for image in np.repeat(np.arange(len(corpus))[number * CHUNK : (number + 1) * CHUNK], MAKERS).tolist():
+        view = corpus[image]
         found = as_another_maker(rng, view.minutiae, view.waves)
         with suppress(UnusableError):
             reading = bare.bare_reading(found.minutiae)
@@ -118,3 +125,7 @@ def _bare_views(corpus: Sequence[View], seed: int, image: int) -> list[BareView]
             }
             made.append(BareView(replace(view, minutiae=reading.field.minutiae, **parts), image, sources))
     return made
+
+
+def _context(each: BareView) -> np.ndarray:
+    return each.view.context.astype(np.float32) / CONTEXT_SCALE

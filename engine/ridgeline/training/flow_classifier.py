@@ -17,7 +17,7 @@ from ridgeline.generator.flow import FingerFlow, random_flow
 from ridgeline.generator.noise import noise, ramp, scatter
 from ridgeline.prints.geometry import as_complex, as_planes, blur, sample
 from ridgeline.training import loop
-from ridgeline.training.corpus import GENERATED_SHARES, View, as_examined
+from ridgeline.training.corpus import GENERATED_SHARES, View
 from ridgeline.training.layers import convolution, stack
 from ridgeline_schemas.patterns import PATTERNS, Pattern
 
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 BATCH = 192
 SHARES = {"made up": 0.6, "extracted": 0.25, "real": 0.15}
 SURE = 0.75  # A real finger without a label gets the class that its impressions, on average, give at least this.
-LEAST_TENT, SMALL_LOOP = 6, 70  # pixels from core to delta
+LEAST_TENT, SMALL_LOOP = 6, 36  # pixels from core to delta
 SMALL_LOOP_SHARE, SHARP_ARCH_SHARE = 0.12, 0.3
 MOST_EXTRACTED = 9000
 _SIDES = {Pattern.LEFT_LOOP: Pattern.RIGHT_LOOP, Pattern.RIGHT_LOOP: Pattern.LEFT_LOOP}
@@ -112,14 +112,14 @@ def _made_up(seed: int, number: int) -> list[Example]:
     rng = np.random.default_rng((seed, 3, number))
     examples = []
     for index in rng.choice(len(PATTERNS), 250, p=GENERATED_SHARES):
-        formula = _telling_flow(rng, PATTERNS[index])
-        angle = formula.doubled_angle(GRID + scatter(rng, 30) + 20j)
+        angle = _telling_flow(rng, PATTERNS[index]).doubled_angle(GRID + scatter(rng, 30) + 20j)
         angle += noise(rng, GRID.shape, rng.uniform(4, 13)) * rng.uniform(0.03, 0.25)
         flow = as_complex(blur(as_planes(np.exp(1j * angle)), rng.uniform(0.4, 1.1)))
         size = rng.uniform(0.7, 1.7)
         radius = np.hypot(GRID.real / (size * rng.uniform(140, 190)), GRID.imag / (size * rng.uniform(190, 230)))
-        flow *= ramp((1 - radius + 0.06 * noise(rng, GRID.shape, 7)) * 15)
-        examples.append((flow, as_examined(rng, formula, PATTERNS[index])))
+        examples.append(
+            ((flow * ramp((1 - radius + 0.06 * noise(rng, GRID.shape, 7)) * 15)).astype(np.complex64), PATTERNS[index])
+        )
     return examples
 
 

@@ -17,18 +17,17 @@ from ridgeline.extraction.reader import MOST_MINUTIAE
 from ridgeline.matching.evidence import gather
 from ridgeline.matching.minutiae import minutiae_template
 from ridgeline.prints.template import Template
-from ridgeline.runtime.networks import Network
 from ridgeline.training import loop
 from ridgeline.training.corpus import CONTEXT_SCALE, View
 
 log = logging.getLogger(__name__)
 
 PAIRS = 2048
-BLOCK_VALUES, WIDTH = 32, 768
+WIDTH = 768
 REAL_SHARE = 0.3
 TEMPERATURE = 0.06
 LEAST_LINKS = 9  # Two impressions' minutiae count as the same only if this many pair up.
-INPUTS = ("ordinal DCT", "flow", "neighbours")
+INPUTS = ("ranks", "signs", "flow", "neighbours")
 
 
 class Projection(nn.Module):
@@ -36,14 +35,12 @@ class Projection(nn.Module):
 
     def __init__(self, inputs: Sequence[str] = INPUTS) -> None:
         super().__init__()
-        self.ranks, self.signs = nn.Linear(RANKS, BLOCK_VALUES), nn.Linear(RANKS, BLOCK_VALUES, bias=False)
+        self.ranks, self.signs = nn.Linear(RANKS, 32), nn.Linear(RANKS, 32, bias=False)
         self.used = set(inputs)
         in_flow = torch.arange(vectors.CONTEXT_VALUES) < vectors.FLOW_VALUES
         self.context_used = nn.Buffer(torch.where(in_flow, float("flow" in inputs), float("neighbours" in inputs)))
-        self.of_ridges, self.of_context = (
-            nn.Sequential(nn.Dropout(0.03), nn.Linear(width, WIDTH), nn.BatchNorm1d(WIDTH))
-            for width in (BLOCK_VALUES * vectors.BLOCKS_ACROSS**2, vectors.CONTEXT_VALUES)
-        )
+        inputs_wide = 32 * vectors.BLOCKS_ACROSS**2 + vectors.CONTEXT_VALUES
+        self.early = nn.Sequential(nn.Dropout(0.05), nn.Linear(inputs_wide, WIDTH), nn.BatchNorm1d(WIDTH), nn.ReLU())
         self.late = nn.Sequential(
             nn.Linear(WIDTH, WIDTH),
             nn.BatchNorm1d(WIDTH),
@@ -53,13 +50,15 @@ class Projection(nn.Module):
         )
 
     def forward(self, ranks: torch.Tensor, context: torch.Tensor) -> torch.Tensor:
-        signed = ranks.float() * (("ordinal DCT" in self.used) / RANKS)
+        signed = ranks.float() * (1 / RANKS)
         square = signed * signed
         steep = square * square * square  # Only the highest ranks are ridges; the rest are noise.
-        blocks, signs = self.ranks(steep), self.signs(steep * signed)
+        blocks = self.ranks(steep if "ranks" in self.used else 0 * steep)
+        signs = self.signs(steep * signed if "signs" in self.used else 0 * steep)
         # A negative image flips every sign. Adding the results for both polarities gives it the same code.
-        both = self.of_ridges(torch.cat([blocks + signs, blocks - signs]).relu().flatten(1)).view(2, -1, WIDTH)
-        return self.late((both + self.of_context(context * self.context_used)).relu().sum(0)).float()
+        context = context * self.context_used
+        both = torch.cat([torch.cat([each.relu().flatten(1), context], 1) for each in (blocks + signs, blocks - signs)])
+        return self.late(self.early(both).view(2, -1, WIDTH).sum(0)).float()
 
     def loss(self, ranks: torch.Tensor, context: torch.Tensor, fingers: torch.Tensor) -> torch.Tensor:
         """Row i of the first half and row i of the second are one minutia."""
@@ -78,8 +77,10 @@ def contrastive_loss(
     return functional.cross_entropy(logits, own) + functional.cross_entropy(logits.T, own)
 
 
-def fit_projection(corpus: Sequence[View], steps: int, seed: int, path: Path, inputs: Sequence[str] = INPUTS) -> None:
-    """Write the network to `path`.
+def fit_projection(
+    corpus: Sequence[View], steps: int, seed: int, path: Path, inputs: Sequence[str] = INPUTS
+) -> list[Template]:
+    """Write the network to `path`, and return each view's template.
 
     Which minutiae are the same is known within the views of one source. A first, short fit then pairs up different
     impressions of the real fingers, and the second learns from those too.
@@ -97,19 +98,13 @@ def fit_projection(corpus: Sequence[View], steps: int, seed: int, path: Path, in
         rows = itertools.islice(minutia_pairs(rng, corpus, same), count)
         batches = ((ranks[pair], context[pair], fingers) for pair, fingers in rows)
         loop.optimise(network, network.loss, batches, count, 3e-3, decay=0.1)
-    examples = [corpus[i].inputs for i in rng.integers(len(corpus), size=200)]
-    for layers in (network.of_ridges, network.of_context, network.late):
-        fold_normalisation(layers)
+    templates = [_template(network, view) for view in corpus]
+    examples = [_inputs(corpus[i]) for i in rng.integers(len(corpus), size=64)]
+    fold_normalisation(network.early)
+    fold_normalisation(network.late)
     loop.export(network, examples[0], [0], path)
     loop.quantise(path, ({key: value[:3] for key, value in each.items()} for each in examples), ["Gemm"], [])
-
-
-def templates_of(corpus: Sequence[View], path: Path) -> list[Template]:
-    """Each view's template, by the projection in a file."""
-    project = Network(path)
-    return loop.mapped(
-        lambda view: minutiae_template(view.minutiae, project(*view.inputs.values()), view.waves), corpus
-    )
+    return templates
 
 
 def fold_normalisation(layers: nn.Sequential) -> None:
@@ -122,9 +117,13 @@ def fold_normalisation(layers: nn.Sequential) -> None:
             layers[i] = nn.Identity()
 
 
+def _inputs(view: View) -> dict[str, np.ndarray]:
+    return {"ranks": view.ranks, "context": view.context.astype(np.float32) / CONTEXT_SCALE}
+
+
 @torch.no_grad()
 def _template(network: Projection, view: View) -> Template:
-    projected = network(*(torch.from_numpy(each).to(loop.DEVICE) for each in view.inputs.values()))
+    projected = network(*(torch.from_numpy(each).to(loop.DEVICE) for each in _inputs(view).values()))
     return minutiae_template(view.minutiae, projected.cpu().numpy(), view.waves)
 
 

@@ -37,7 +37,7 @@ def train(
     neighbours: Annotated[int, Option(help="For spectra-neighbours: 1, 3 or 5.")] = 1,
     base: Annotated[str, Option(help="The model that gives the other parts.")] = "default",
     effort: Annotated[
-        float, Option(min=0.001, help="The amount of data and training; the shipped model had 0.5 to 1.")
+        float, Option(min=0.001, help="The amount of data and training; the shipped model had 1.")
     ] = 0.05,
     order: Annotated[float | None, Option(min=1, max=16, help="The order p of the Minkowski distance.")] = None,
     dpi: options.Dpi = None,
