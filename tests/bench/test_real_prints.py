@@ -19,3 +19,14 @@ def test_misses_are_under_half_the_best_open_matchers(command, real_data):
 
 def test_nists_images_of_no_print_are_unusable(real_data):
     assert [ridgeline.classify(path).status for path in (real_data / "not-prints").iterdir()] == ["unusable"] * 4
+
+
+def test_few_mates_are_under_a_nations_threshold(command, real_data):
+    rows = {row["set"]: row for row in command("mates", real_data, "--json", program="ridgeline-bench").lines}
+    assert (rows["minex"]["pairs"], rows["fvc2002-db3"]["pairs"]) == (198, 280)
+    assert 0 < rows["mean of the first five"]["missed"] < 5
+
+
+def test_strangers_fingertips_with_few_minutiae_do_not_match(real_data):
+    for names in (("459_01", "541_01"), ("117_04", "067_05"), ("165_05", "067_07"), ("035_05", "523_09")):
+        assert not ridgeline.verify(*(real_data / "socofing" / f"{name}.wsq" for name in names), dpi=500).match
