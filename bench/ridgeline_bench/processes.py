@@ -3,12 +3,12 @@
 import json
 import os
 import secrets
-import select
 import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,8 +47,9 @@ def ridgeline(*arguments: object, cores: int | None = None) -> Ran:
     with TemporaryFile() as out, TemporaryFile() as errors:
         started, peak = time.perf_counter(), 0
         process = start(*arguments, cores=cores, stdout=out, stderr=errors)
-        with os.fdopen(os.pidfd_open(process.pid), "rb") as ended:
-            while not select.select([ended], [], [], SAMPLE_SECONDS)[0]:
+        with ThreadPoolExecutor(1) as waiter:  # A wait with a timeout would poll, and see the end late.
+            ended = waiter.submit(process.wait)
+            while not wait([ended], SAMPLE_SECONDS).done:
                 peak = max(peak, tree_bytes(process.pid))
         seconds = time.perf_counter() - started
         out.seek(0)
