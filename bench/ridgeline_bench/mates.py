@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from ridgeline.evaluation.metrics import share_missed
 from ridgeline.logs.writing import Row
 from ridgeline.model.files import Model
 from ridgeline.model.loaded import load_model
 from ridgeline.prints.features import Features
 from ridgeline_bench import sets
 
-THRESHOLD, RESAMPLES = 110, 1000
+THRESHOLD = 110
 
 
 def misses(data: Path, model: Model) -> Iterator[Row]:
@@ -28,9 +29,8 @@ def misses(data: Path, model: Model) -> Iterator[Row]:
                     score = loaded.scorer.score(one.template, other.template)
                 scores.setdefault(finger, []).append(score)
         missed, pairs = np.array([(np.sum(np.less(each, THRESHOLD)), len(each)) for each in scores.values()]).T
-        drawn = np.random.default_rng(0).integers(len(pairs), size=(RESAMPLES, len(pairs)))
-        low, high = np.quantile(100 * missed[drawn].sum(1) / pairs[drawn].sum(1), (0.025, 0.975)).round(1).tolist()
-        shares[name] = 100 * float(missed.sum() / pairs.sum())
+        rate = share_missed(missed, pairs)
+        shares[name], low, high = 100 * rate["fnmr"], round(100 * rate["low"], 1), round(100 * rate["high"], 1)
         yield {"set": name, "pairs": int(pairs.sum()), "missed": round(shares[name], 1), "low": low, "high": high}
     mean = round(float(np.mean([shares[name] for name in sets.MATED])), 2)
     yield {"set": "mean of the first five", "pairs": None, "missed": mean, "low": None, "high": None}

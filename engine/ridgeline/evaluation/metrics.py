@@ -99,9 +99,13 @@ def _right(confusion: list[Row], merged: Mapping[Any, Pattern]) -> float:
 
 
 def fnmr(logs: Logs, run: str, fmr: float) -> Row:
-    """The FNMR at an FMR, with a 95% interval from resampling fingers, since one finger's pairs are not independent."""
+    """The FNMR at an FMR, with its interval."""
     by_finger = logs.query(_MISSES_BY_FINGER, {"run": run, "fmr": fmr})
-    misses, pairs = (np.array([row[name] for row in by_finger]) for name in ("misses", "pairs"))
+    return share_missed(*(np.array([row[name] for row in by_finger]) for name in ("misses", "pairs")))
+
+
+def share_missed(misses: np.ndarray, pairs: np.ndarray) -> Row:
+    """The FNMR from each finger's counts. Its 95% interval resamples fingers, whose own pairs are not independent."""
     rng = np.random.default_rng(0)
     draws = (rng.integers(len(pairs), size=len(pairs)) for _ in range(RESAMPLES))
     low, high = np.quantile([misses[drawn].sum() / pairs[drawn].sum() for drawn in draws], (0.025, 0.975)).tolist()
