@@ -37,6 +37,23 @@ with cluster.workers(1, 0) as pool:
     assert (workers, mode) == (own, "0o700")
 
 
+def test_the_death_of_a_ray_worker_is_told_on_standard_error_and_its_share_is_done_again(tmp_path):
+    code = f"""
+import os, pathlib, time
+from ridgeline_workers import cluster
+def work(mark):
+    if not mark.exists():
+        mark.touch()
+        os._exit(1)
+    time.sleep(2)  # for the notice to arrive
+    return "done"
+with cluster.workers(1, 0) as pool:
+    print(*pool.map(work, [pathlib.Path({str(tmp_path / "mark")!r})]))
+"""
+    ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert ran.stdout == "done\n" and "Ray: A worker died" in ran.stderr
+
+
 def test_pictures_and_exports_are_private(command, copied, labelled, tmp_path):
     (tmp_path / "old.png").touch(0o644)
     (tmp_path / "shards").mkdir(0o755)

@@ -16,6 +16,8 @@ from ridgeline.runtime.parallel import Pool
 from ridgeline.runtime.processors import available_processors
 from ridgeline_workers import node
 
+log = logging.getLogger(__name__)
+
 # A job's size is in prints to extract, or what takes as long.
 PRINTS_A_PROCESS = 40  # Fewer do not pay for its start.
 WORTH_RAY = 3000  # Ray takes seconds to start, which a smaller job would notice.
@@ -76,6 +78,7 @@ def joined(address: str) -> Iterator[Any]:
 def _connected(**options: object) -> Iterator[Any]:
     import ray
 
+    ray._private.worker.print_to_stdstream = _warn
     on_termination = signal.getsignal(signal.SIGTERM)
     ray.init(**options, log_to_driver=False, logging_level=logging.ERROR)
     try:
@@ -83,6 +86,12 @@ def _connected(**options: object) -> Iterator[Any]:
         yield ray
     finally:
         ray.shutdown()
+
+
+def _warn(notice: dict[str, Any], ignore_prefix: bool) -> None:
+    """Log one of Ray's notices, such as of a worker's death. Ray would print it among the results, with no setting."""
+    for line in notice["lines"]:
+        log.warning("Ray: %s", line)
 
 
 def _on_ray[Share, Result](

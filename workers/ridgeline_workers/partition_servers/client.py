@@ -21,6 +21,7 @@ from ridgeline_workers.processes import TASK_SECONDS
 LATE_SECONDS = 1  # A server that has not answered by then is asked whether it is alive.
 PATIENCE, LAST_PATIENCE = 1, 9  # seconds for it to say so, if there is another to ask and if there is none
 SHUNNED_SECONDS = 10
+PULSE = "pulse"  # a server's thread for saying that it is alive
 
 _failed_at: dict[str, float] = defaultdict(lambda: float("-inf"))
 _connections = ExitStack()  # kept until the process ends
@@ -62,12 +63,17 @@ class ClusterHolders(Holders):
         while time.monotonic() < started + TASK_SECONDS:
             with suppress(ray.exceptions.GetTimeoutError):
                 return ray.get(call, timeout=max(timeout, 0.01))
-            ray.get(self._actor(node).alive.remote(), timeout=patience)
+            ray.get(ask_if_alive(self._actor(node)), timeout=patience)
             timeout = LATE_SECONDS
         return ray.get(call, timeout=0.01)
 
     def _actor(self, node: str) -> Any:
         return _actor(self.address, self.namespace, node)
+
+
+def ask_if_alive(server: Any) -> Any:
+    """A call that the server answers however many steps are waiting."""
+    return server.alive.options(concurrency_group=PULSE).remote()
 
 
 def _share_out(partitions: list[str], holders: dict[str, list[str]], failed: dict[str, str]) -> dict[str, list[str]]:

@@ -7,12 +7,14 @@ from typing import Any
 
 from ridgeline.errors import RidgelineError, WorkerError
 from ridgeline.gallery.folder import GalleryFolder
-from ridgeline_workers.partition_servers.client import ClusterHolders
+from ridgeline_workers.partition_servers.client import PULSE, ClusterHolders, ask_if_alive
 from ridgeline_workers.partition_servers.placement import place
 from ridgeline_workers.partition_servers.server import PartitionServer
 
 ANSWER_SECONDS, START_SECONDS, PLACING_SECONDS = 3, 300, 1.0
-CALLS_AT_ONCE = 1000  # Steps wait in a server's own queue, so that it can always say that it is alive.
+# Each call at once is a thread, and Ray kills a server whose threads take ten seconds to start. So there are only as
+# many as keep its processes busy, beside one each for `hold` and `keep_up`.
+STEPS_A_CORE, OTHER_CALLS = 2, 2
 
 
 @dataclass
@@ -53,7 +55,7 @@ class Supervisor:
 
         nodes = {node["NodeID"]: node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")}
         self._servers = {key: self._servers.get(key) or self._launch(ray, node) for key, node in nodes.items()}
-        calls = {server.actor.alive.remote(): server for server in self._servers.values()}
+        calls = {ask_if_alive(server.actor): server for server in self._servers.values()}
         ray.wait(list(calls), num_returns=len(calls), timeout=ANSWER_SECONDS)
         answering = [server for call, server in calls.items() if self._succeeded(ray, call)]
         # While a new server opens its partitions, routers still ask those who had them.
@@ -85,11 +87,12 @@ class Supervisor:
     def _launch(self, ray: Any, node: dict[str, Any]) -> _Server:
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-        name = f"{node['NodeManagerAddress']}/{node['NodeID'][:8]}"
-        kind = ray.remote(num_cpus=0, max_restarts=-1, max_concurrency=CALLS_AT_ONCE)(PartitionServer)
+        name, cores = f"{node['NodeManagerAddress']}/{node['NodeID'][:8]}", int(node["Resources"]["CPU"])
+        threads = {"max_concurrency": STEPS_A_CORE * cores + OTHER_CALLS, "concurrency_groups": {PULSE: 1}}
+        kind = ray.remote(num_cpus=0, max_restarts=-1, **threads)(PartitionServer)
         here = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
         named = kind.options(name=name, namespace=self.holders.namespace, scheduling_strategy=here)
-        return _Server(name, named.remote(self._folder.path, int(node["Resources"]["CPU"])))
+        return _Server(name, named.remote(self._folder.path, cores))
 
     def _succeeded(self, ray: Any, call: Any) -> bool:
         try:
