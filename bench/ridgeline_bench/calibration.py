@@ -7,10 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from ridgeline.evaluation.impostors import Impostors, compare_strangers
+from ridgeline.extraction.field import CELL
 from ridgeline.logs.writing import Row
 from ridgeline.model.calibration import Calibration
 from ridgeline.model.files import Model
 from ridgeline.model.loaded import LoadedModel
+from ridgeline.prints.geometry import cell_centres
 from ridgeline.search.fusion import threshold
 from ridgeline.training import loop
 from ridgeline.training.calibrate import fit_calibration
@@ -19,6 +21,9 @@ from ridgeline_bench import sets
 
 FPIRS = (0.1, 0.01)
 SPLITS = 3
+# The sets have few fingertips, whose plain ridges run together between strangers, so some are cut from the largest.
+KINDS = (*((name, True) for name in ("sd4", "minex")), *((name, False) for name in sets.CALIBRATED_ON))
+TIP_WIDTH = 300  # pixels
 
 
 @dataclass(frozen=True)
@@ -31,16 +36,27 @@ class Strangers:
 
 def strangers_of(model: Model, data: Path) -> list[Strangers]:
     """Compare different fingers within each measure set. Across sets, some fingers and people are shared."""
-    return loop.collect(partial(_strangers, LoadedModel(model), data), len(sets.MEASURE))
+    return loop.collect(partial(_strangers, LoadedModel(model), data), len(KINDS))
 
 
 def _strangers(loaded: LoadedModel, data: Path, number: int) -> Strangers:
-    name = sets.MEASURE[number]
+    name, tips = KINDS[number]
     prints, _ = load_labelled(sets.open_set(data, name), name)
     fingers = [each.finger for each in prints]
     first = np.isin(np.arange(len(prints)), np.unique(fingers, return_index=True)[1])
     people = np.unique([finger.rpartition("/")[0] for finger in fingers], return_inverse=True)[1]
-    return Strangers(name, compare_strangers(loaded, [(each.image, each.finger) for each in prints]), people, first)
+    images = [_fingertip(loaded, each.image) if tips else each.image for each in prints]
+    impostors = compare_strangers(loaded, list(zip(images, fingers, strict=True)))
+    return Strangers(f"{name}, fingertips" if tips else name, impostors, people, first)
+
+
+def _fingertip(loaded: LoadedModel, image: np.ndarray) -> np.ndarray:
+    """The part of an upright print that lies above its middle, as a small sensor would see it."""
+    reading = loaded.extractor.reader(image)
+    skin = reading.field.mask + 1e-6
+    middle = np.average(cell_centres(skin.shape, CELL), weights=skin)
+    left = max(int(middle.real) - TIP_WIDTH // 2, 0)
+    return reading.image[: int(middle.imag), left : left + TIP_WIDTH]
 
 
 def left_out_fpirs(everyone: list[Strangers]) -> list[Row]:

@@ -18,6 +18,7 @@ FIT = ("crossmatch", "uareu")
 HEADLINE = ("minex", "fvc2002-db1", "fvc2002-db2", "fvc2002-db3", "fvc2002-db4")
 MATED = ("minex", "sd4", "fvc2002-db1", "fvc2002-db2", "fvc2002-db3")
 MEASURE = (*HEADLINE, "upek", "sd4-binarised")
+CALIBRATED_ON = ("sd4", *MEASURE)
 
 
 def open_set(data: Path, name: str, manifest: str = "manifest.csv") -> Sources:

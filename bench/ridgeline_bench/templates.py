@@ -58,7 +58,7 @@ def makers(loaded: LoadedModel) -> dict[str, Maker]:
         return minutiae.write([minutiae.MinutiaeView(other, DPI)])
 
     def exported(given: Capture) -> bytes:
-        return next((each.read() for each, _ in templates_of(Model.find(), given)), b"")
+        return next((each.read() for each, _ in templates_of(loaded.model, given)), b"")
 
     return {"nbis-py": by_nbis, "simulated": simulated, "exported": exported}
 

@@ -11,6 +11,15 @@ class CalibrationSpec:
 
 
 @dataclass(frozen=True)
+class BareSpec:
+    """The part for minutiae templates. Its scorers and calibrations are by the kind of pair, `mixed` or `both`."""
+
+    projection: str
+    scorers: dict[str, str]
+    calibrations: dict[str, CalibrationSpec]
+
+
+@dataclass(frozen=True)
 class ModelSpec:
     name: str
     ridges: str  # the ridge network
@@ -21,4 +30,6 @@ class ModelSpec:
     order: float  # of the Minkowski distance
     centroids: str  # of the inverted index
     calibration: CalibrationSpec
+    large_ridges: str | None = None  # a larger ridge network, for the prints that the first is unsure of
+    bare: BareSpec | None = None
     algorithm: int = 1  # see ridgeline.model.files.ALGORITHM

@@ -1,3 +1,5 @@
+import pytest
+
 import ridgeline
 
 
@@ -24,7 +26,13 @@ def test_nists_images_of_no_print_are_unusable(real_data):
 def test_few_mates_are_under_a_nations_threshold(command, real_data):
     rows = {row["set"]: row for row in command("mates", real_data, "--json", program="ridgeline-bench").lines}
     assert (rows["minex"]["pairs"], rows["fvc2002-db3"]["pairs"]) == (198, 280)
-    assert 0 < rows["mean of the first five"]["missed"] < 5
+    assert 0 < rows["mean of the first five"]["missed"] <= 2.17  # half of what release 0.1.0 missed
+
+
+def test_extraction_takes_a_third_of_the_first_releases_arithmetic(command, real_data):
+    pytest.importorskip("onnx", reason="needs the train extra: make install-all")
+    total = command("arithmetic", real_data, "--json", program="ridgeline-bench").lines[0]
+    assert total["network"] == "all" and 0 < total["millions"] <= 1232 / 3
 
 
 def test_strangers_fingertips_with_few_minutiae_do_not_match(real_data):

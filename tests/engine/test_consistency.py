@@ -54,8 +54,8 @@ def test_rolled_prints_out_of_sequence(mistakes, singles, kit):
 
 
 def test_a_rolled_print_of_someone_else(mistakes, singles, kit, fingers):
-    [found] = mistakes(singles | {3: fingers[2][0]} | kit(0, 1))
-    assert (found.kind, found.fingers) == ("out_of_sequence", (3,)) and "is not the right middle" in found.reason
+    [found] = mistakes(singles | {10: fingers[2][0]} | kit(0, 1))  # That finger of the slaps is very clear.
+    assert (found.kind, found.fingers) == ("out_of_sequence", (10,)) and "is not the left little" in found.reason
 
 
 def test_rolled_prints_of_the_other_hand(mistakes, singles, kit):

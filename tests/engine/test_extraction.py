@@ -5,8 +5,10 @@ import pytest
 import ridgeline
 from ridgeline.extraction.frequency import ridge_frequency
 from ridgeline.extraction.ordinal import ordinal_dct
+from ridgeline.extraction.reader import RidgeReader
 from ridgeline.generator.impression import touch
 from ridgeline.generator.skin import grow_skin
+from ridgeline.model.files import Model
 from ridgeline.prints.geometry import cell_centres, positions
 from ridgeline.prints.template import Template
 from ridgeline.runtime import fourier
@@ -40,6 +42,16 @@ def test_the_minutiae_found_are_those_that_the_finger_has(loaded):
     close = np.abs(positions(found)[:, None] + complex(*reading.origin) - positions(truth)) < 6
     assert len(found) > 25
     assert (close & (np.cos(found[:, None, 2] - truth[:, 2]) > 0.9)).any(1).mean() > 0.8
+
+
+def test_only_a_hard_print_is_read_by_the_large_network_too(fingers):
+    small, large = (Model.find().folder / name for name in Model.find().ridge_files)
+    clear = fingers[2][0]
+    noisy = np.clip(clear + np.random.default_rng(0).normal(0, 130, clear.shape), 0, 255).astype(np.uint8)
+    hard = cv2.GaussianBlur(noisy, (0, 0), 2), np.where(clear > cv2.blur(clear, (17, 17)) - 4, 255, 0).astype(np.uint8)
+    for image, taken, other in ((clear, small, large), *((each, large, small) for each in hard)):
+        both, wanted, unwanted = (RidgeReader(each)(image).field.ridges for each in ([small, large], [taken], [other]))
+        assert np.abs(both - wanted).mean() < 0.3 * np.abs(both - unwanted).mean()
 
 
 @pytest.mark.parametrize(("bits", "values"), [(2, 256), (8, 63)])

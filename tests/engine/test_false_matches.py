@@ -157,7 +157,7 @@ def test_each_extra_try_is_charged(loaded, fingers):
 
 @pytest.mark.parametrize("dpi", [330, 363, 700])
 def test_strangers_stored_at_one_wrong_scale_reach_a_score_no_more_often_than_it_says(loaded, fingers, dpi):
-    unguarded = RidgeReader(BUILT_IN / "ridges.onnx")
+    unguarded = RidgeReader([BUILT_IN / "ridges.onnx"])
     templates = [loaded.extractor.matcher.template(unguarded(at_dpi(images[0], dpi))) for images in fingers]
     scores = np.array([loaded.scorer.score(*pair) for pair in itertools.combinations(templates, 2)])
     assert np.mean(scores >= 10) < 0.1 and np.mean(scores >= 20) < 0.015

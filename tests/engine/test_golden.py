@@ -1,6 +1,6 @@
-"""Templates and scores of generated prints, as 0.1.0 gave them.
+"""Templates and scores of generated prints, as each released model gave them.
 
-StoredPrint galleries depend on these. If a change moves the templates, it needs a new ALGORITHM in model.files.
+Stored galleries depend on these. If a change moves the templates, it needs a new ALGORITHM in model.files.
 """
 
 import base64
@@ -19,14 +19,15 @@ from ridgeline.prints.geometry import positions
 from ridgeline.prints.template import Template
 
 GOLDEN = Path(__file__).parents[1] / "fixtures" / "golden"
+MODELS = {"default": "default", "papers": "papers", "0.1.0": GOLDEN.parent / "format-2" / "models" / "53479ce4aeaae6bb"}
 
 
-@pytest.fixture(params=["default", "papers"])
+@pytest.fixture(params=MODELS)
 def golden(request):
     pinned = json.loads((GOLDEN / f"{request.param}.json").read_bytes())
     for each in pinned["prints"].values():
         each["template"] = Template.load(base64.b64decode(each["template"]))
-    return Model.find(request.param), pinned
+    return Model.find(MODELS[request.param]), pinned
 
 
 def test_stored_templates_score_as_they_did(golden):
@@ -50,7 +51,7 @@ def test_images_give_the_templates_that_they_did(golden):
         assert (now.pattern, now.quality) == (then["pattern"], pytest.approx(then["quality"], abs=2))
 
 
-def test_the_built_in_models_keep_their_digests(golden):
+def test_released_models_keep_their_digests(golden):
     model, pinned = golden
     assert model.digest == pinned["digest"]
 

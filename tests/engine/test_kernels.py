@@ -76,7 +76,7 @@ def in_step(first, second, shift=0j):
     """The share of the overlap in which the ridges run together."""
     x, y = overlap.ridge_cells(first)
     moved = x + np.float32(shift.real), y + np.float32(shift.imag), 0 * x
-    sums, _ = overlap.compare_waves(first, second, moved, 1 + 0j, waves.decoded())
+    sums = overlap.compare_waves(first, second, moved, 1 + 0j, waves.decoded()).sums
     return sums[overlap.IN_PHASE] / sums[overlap.WEIGHT]
 
 

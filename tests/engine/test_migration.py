@@ -67,19 +67,20 @@ def test_a_gallery_of_format_2_knows_its_captures_and_takes_attributes(tmp_path)
     assert [gallery.identify(FIXTURES / f"probe-{n}.jpg", where={"list": "a"}).subject for n in (0, 1)] == ["007", None]
 
 
-def test_a_gallery_of_0_1_0_gets_the_finer_index_without_extraction(tmp_path, monkeypatch):
+def test_a_gallery_of_0_1_0_keeps_its_model_until_it_migrates_to_the_new_default(tmp_path, monkeypatch):
     monkeypatch.setattr("ridgeline.search.router.WITHOUT_INDEX", 0)
     gallery = Gallery(shutil.copytree(FIXTURES / "format-2", tmp_path / "gallery"), model="default")
 
     def answers():
-        return gallery.prints("007"), [gallery.identify(FIXTURES / f"probe-{n}.jpg").candidates[0] for n in range(3)]
+        return [gallery.identify(FIXTURES / f"probe-{n}.jpg").candidates[0] for n in range(3)]
 
-    before = answers()
-    with monkeypatch.context() as patch:
-        patch.delattr("ridgeline.model.extractor.Extractor.extract_all")
-        report = gallery.migrate()
-    assert (report.migrated, report.extracted, gallery.info().model_digest) == (True, 0, Model.find().digest)
-    assert answers() == before and not gallery.migrate().migrated
+    before, digest, ids = answers(), gallery.info().model_digest, [each.print_id for each in gallery.prints("007")]
+    report = gallery.migrate()
+    assert (report.migrated, report.extracted, gallery.info().model_digest, answers()) == (True, 0, digest, before)
+    report = gallery.migrate("default")
+    assert (report.migrated, report.extracted, gallery.info().model_digest) == (True, 4, Model.find().digest)
+    assert [(each.subject, each.match) for each in answers()] == [(each.subject, True) for each in before]
+    assert [each.print_id for each in gallery.prints("007")] == ids and not gallery.migrate("default").migrated
 
 
 def test_templates_that_a_stopped_migration_copied_do_not_pass_for_extracted(migrate, watched, tmp_path):

@@ -5,6 +5,8 @@ import ridgeline
 from ridgeline.generator.flow import random_flow
 from ridgeline.generator.impression import touch
 from ridgeline.generator.skin import CENTRE, grow_skin
+from ridgeline.model.files import Model
+from ridgeline.model.loaded import load_model
 from ridgeline.papers.centred import Settings
 from ridgeline.papers.classifiers import CENTRED
 from ridgeline.papers.core import find_core
@@ -57,10 +59,11 @@ def test_a_count_belongs_to_the_two_nearest_fuzzy_sets():
 
 
 @pytest.fixture(scope="module")
-def squares(loaded):
+def squares():
+    reader = load_model(Model.find("papers")).extractor.reader
     return (
-        squares_of(loaded.extractor.reader, generated_images((*FOUR, Pattern.TWIN_LOOP), 25, 0)),
-        squares_of(loaded.extractor.reader, generated_images(FOUR, 15, 1)),
+        squares_of(reader, generated_images((*FOUR, Pattern.TWIN_LOOP), 25, 0)),
+        squares_of(reader, generated_images(FOUR, 15, 1)),
     )
 
 

@@ -128,7 +128,7 @@ def test_templates_and_images_are_enrolled_searched_and_verified_in_one_gallery(
         OpenGallery(copied), "card", gallery.prints("card")[0].print_id, [Capture("", again, "")]
     ).png
     assert gallery.migrate(again=True).migrated and gallery.identify(again).subject == "card"
-    assert "default's codes" in gallery.migrate("papers").rejections[0].reason
+    assert "reads only images" in gallery.migrate("papers").rejections[0].reason
 
 
 @pytest.mark.parametrize("stated", [True, False])

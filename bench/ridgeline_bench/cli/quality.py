@@ -109,12 +109,19 @@ def generator(data: Data, model: options.ModelName = "default", as_json: options
     _show(peer.generator_realism(data, Model.find(model)), as_json)
 
 
-def ablation(data: Data, steps: Annotated[int, Option(min=2)] = 120, as_json: options.Json = False) -> None:
+def ablation(
+    data: Data,
+    steps: Annotated[int, Option(min=2, help="How long to fit each projection.")] = 120,
+    fitted: Annotated[
+        Path | None, Option(exists=True, file_okay=False, help="Measure those that `fit --ablation` left here instead.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
     """What each input to the codes contributes."""
     prepare_training()
     from ridgeline_bench import ablation
 
-    _show(ablation.ablation(data, Model.find(), steps), as_json)
+    _show(ablation.ablation(data, fitted) if fitted else ablation.short_ablation(data, steps), as_json)
 
 
 def papers(data: Data, logs: options.LogsPath = options.DEFAULT_LOGS, as_json: options.Json = False) -> None:
@@ -142,27 +149,18 @@ def templates(
 def fit(
     data: Data,
     folder: Annotated[Path, Argument(help="Where the model goes. A stopped run goes on from what is there.")],
-    effort: Annotated[float, Option(min=0.001, help="The amount of data and training; the shipped model had 1.")] = 1,
+    effort: Annotated[float, Option(min=0.001, help="The amount of data and training; see docs/model-card.md.")] = 1,
     seed: options.Seed = 0,
     papers: Annotated[bool, Option("--papers", help="Rebuild the papers' model instead.")] = False,
     texture: Annotated[bool, Option("--texture", help="Rebuild the texture network instead.")] = False,
     fingertips: Annotated[bool, Option("--fingertips", help="Rebuild the fingertip network instead.")] = False,
-    centroids: Annotated[bool, Option("--centroids", help="Rebuild only the index's centroids.")] = False,
-    templates: Annotated[bool, Option("--templates", help="Rebuild the part for minutiae templates instead.")] = False,
+    ablation: Annotated[bool, Option("--ablation", help="Also fit the projections that `ablation` measures.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Rebuild the default model from the fit sets and generated prints."""
     prepare_training()
     from ridgeline_bench import fitting
 
-    if templates:
-        with redirect_stdout(sys.stderr):
-            fitting.fit_bare(folder, data, effort, seed)
-        output.record({"folder": str(folder)}, as_json)
-        return
-    if centroids:
-        output.record({"centroids": str(fitting.fit_index(folder, data, effort, seed))}, as_json)
-        return
     if texture or fingertips:
         path = (
             fitting.fit_texture(folder, data, effort, seed) if texture else fitting.fit_fingertips(folder, effort, seed)
@@ -170,7 +168,8 @@ def fit(
         output.record({"network": str(path)}, as_json)
         return
     with redirect_stdout(sys.stderr):
-        model = (fitting.fit_papers if papers else fitting.fit_default)(folder.absolute(), data, effort, seed)
+        rebuild = fitting.fit_papers if papers else partial(fitting.fit_default, ablation=ablation)
+        model = rebuild(folder.absolute(), data, effort, seed)
     output.record({"model": str(folder), "digest": model.digest}, as_json)
 
 

@@ -13,6 +13,11 @@ def pad_to_blocks(image: np.ndarray) -> np.ndarray:
     return cv2.copyMakeBorder(image, 0, -image.shape[0] % BLOCK, 0, -image.shape[1] % BLOCK, cv2.BORDER_REPLICATE)
 
 
+def blocks_over(start: int, length: int, cell: int) -> slice:
+    """The pixels of the whole blocks that cover a run of `cell`-pixel cells."""
+    return slice(start * cell // BLOCK * BLOCK, -(-(start + length) * cell // BLOCK) * BLOCK)
+
+
 def normalise(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A padded uint8 image as float32 darkness of about unit spread, and its relative contrast in 8-pixel cells."""
     grey = image.astype(np.float32)

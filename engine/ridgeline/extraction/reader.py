@@ -1,5 +1,6 @@
 """Reading the ridges of an image."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,11 +10,11 @@ import numpy as np
 
 from ridgeline.errors import UnusableError
 from ridgeline.extraction import field, frequency, residue
-from ridgeline.extraction.contrast import BLOCK, normalise, pad_to_blocks
+from ridgeline.extraction.cascade import Cascade
+from ridgeline.extraction.contrast import BLOCK, blocks_over, normalise, pad_to_blocks
 from ridgeline.extraction.texture import TextureFinder
 from ridgeline.extraction.waves import wave_map
 from ridgeline.prints.geometry import DPI, shrink, stretch
-from ridgeline.runtime.networks import Network
 
 MOST_MINUTIAE = 120
 LEAST_AREA = 12  # mm²
@@ -79,8 +80,8 @@ class Reading:
 
 
 class RidgeReader:
-    def __init__(self, network: Path, find_texture: TextureFinder | None = None) -> None:
-        self._network, self._find_texture = Network(network), find_texture
+    def __init__(self, networks: Sequence[Path], find_texture: TextureFinder | None = None) -> None:
+        self._networks, self._find_texture = Cascade(*networks), find_texture
 
     def __call__(self, image: np.ndarray, outline: np.ndarray | None = None) -> Reading:
         """Read the ridges of a uint8 image at 500 dpi, leaving out a patterned background and a residue.
@@ -95,8 +96,9 @@ class RidgeReader:
         left, top, width, height = cv2.boundingRect(textured)
         if not width:
             raise UnusableError("the image is blank")
-        rows, columns = _blocks(top, height), _blocks(left, width)
-        read = field.read_maps(self._network(np.ascontiguousarray(pixels[None, None, rows, columns]))[0])
+        rows, columns = blocks_over(top, height, 8), blocks_over(left, width, 8)
+        greys = np.flatnonzero(np.bincount(image[::16].ravel()))
+        read = self._networks(pixels[rows, columns], two_tone=len(greys) <= 2)
         reading = Reading(image[rows, columns], (columns.start, rows.start), _surest_minutiae(read))
         if self._find_texture and (background := self._find_texture(reading.waves)) is not None:
             read = field.without(read, background)
@@ -121,8 +123,3 @@ class RidgeReader:
 
 def _surest_minutiae(read: field.RidgeField) -> field.RidgeField:
     return replace(read, minutiae=read.minutiae[:MOST_MINUTIAE])
-
-
-def _blocks(start: int, length: int) -> slice:
-    """The whole blocks that cover a run of 8-pixel cells."""
-    return slice(start * 8 // BLOCK * BLOCK, -(-(start + length) * 8 // BLOCK) * BLOCK)

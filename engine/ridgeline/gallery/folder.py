@@ -109,7 +109,7 @@ class GalleryFolder(PartitionFolder):
     def require(self, model: Model | None) -> None:
         """Check that the gallery can be read and, if a model is given, that it was made with that one."""
         own = self.catalogue()
-        if model and model.digest != own.model and not model.extracts_as(self.model(own)):
+        if model and model.digest != own.model and not model.stands_for(self.model(own)):
             raise GalleryError(
                 f"{self.path} was made with another model ({self.info().model}); codes of two models cannot be "
                 "compared, but `ridgeline migrate` moves a gallery to another"

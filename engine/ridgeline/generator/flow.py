@@ -40,6 +40,12 @@ class FingerFlow:
             angle = angle - strength * nearness * np.sin(2 * np.angle(z - core) - smooth)
         return 2 * np.arctan2(self.elongation * np.sin(angle / 2), np.cos(angle / 2))
 
+    def ridge_span(self) -> float:
+        """The pixels across the ridges from its first core to its first delta: a ridge count, times their spacing."""
+        line = self.deltas[0] - self.cores[0]
+        along = self.doubled_angle(self.cores[0] + line * np.linspace(0.05, 0.95, 10)) / 2
+        return abs(line) * float(np.abs(np.sin(along - np.angle(line))).mean())
+
     def harmonic_angle(self, z: np.ndarray) -> np.ndarray:
         angle = 2 * np.angle(self.dome_width**2 - (z.real - 1j * self.dome_rise * (self.crease - z.imag)) ** 2)
         for sign, points in ((1, self.cores), (-1, self.deltas)):

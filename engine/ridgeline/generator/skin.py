@@ -21,6 +21,7 @@ PERIODS = np.linspace(6.4, 13.4, 15)
 TAPS = 11
 GROWTH_ROUNDS = 17
 HEALING_ROUNDS = 6
+CALMING_ROUNDS = 5  # more, for fewer seeds to fill the skin
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,13 @@ class Skin:
     relief: np.ndarray  # the same with the finger's lasting pores, breaks and creases
     flow: np.ndarray
     minutiae: np.ndarray
+    formula: FingerFlow  # of its flow
 
 
-def grow_skin(rng: np.random.Generator, pattern: Pattern) -> Skin:
+def grow_skin(
+    rng: np.random.Generator, pattern: Pattern, detail: np.random.Generator | None = None, calm: bool = False
+) -> Skin:
+    """Grow a finger. Two that differ only in `detail` are twins, with one flow. A `calm` one has few minutiae."""
     finger = random_flow(rng, pattern)
     coarse = cell_centres((SHAPE[0] // 2, SHAPE[1] // 2), 2 * STEP) - CENTRE
     wobble = rng.uniform(0.04, 0.13) * noise(rng, coarse.shape, 7)
@@ -45,17 +50,18 @@ def grow_skin(rng: np.random.Generator, pattern: Pattern) -> Skin:
 
     even, odd = _gabor_bank()
     # Minutiae form where the flow spreads, and where patches grown from different seeds meet out of step.
-    seeded = rng.random(SHAPE, np.float32) < rng.uniform(0.0012, 0.005)
+    rng = detail or rng
+    seeded = rng.random(SHAPE, np.float32) < rng.uniform(0.0012, 0.005) * (0.25 if calm else 1)
     ridges = (seeded * rng.choice((-1, 1), SHAPE)).astype(np.float32)
-    for done in range(GROWTH_ROUNDS):
+    for done in range(-CALMING_ROUNDS * calm, GROWTH_ROUNDS):
         ridges = np.clip(_filter(ridges, choice, even) * 4, -1, 1)
         if done == GROWTH_ROUNDS - HEALING_ROUNDS:
             # Patches put out of step heal into islands, lakes and spurs.
-            ridges *= 1 - 2 * (noise(rng, SHAPE, rng.uniform(6, 10)) > rng.uniform(1.35, 2.1))
+            ridges *= 1 - 2 * (noise(rng, SHAPE, rng.uniform(6, 10)) > rng.uniform(1.35, 2.1) + 0.5 * calm)
     wave = _filter(ridges, choice, even) + 1j * _filter(ridges, choice, odd)
     ridges = (wave.real / (np.abs(wave) + 0.08) * 1.07).astype(np.float32)
     spirals = _spirals(wave, normal, cv2.erode(inside.view(np.uint8), np.ones((9, 9), np.uint8)))
-    return Skin(ridges, _relief(rng, ridges, finger), flow * inside, _distinct(spirals))
+    return Skin(ridges, _relief(rng, ridges, finger), flow * inside, _distinct(spirals), finger)
 
 
 def _distinct(minutiae: np.ndarray) -> np.ndarray:

@@ -1,7 +1,8 @@
 """Everything that two templates show of being one finger, as the vector that a model turns into a score."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,12 +40,26 @@ VERY_ALIKE, SOMEWHAT_ALIKE = 0.3, 0.2
 LEAST_SCALE_VOTES = 2  # Nearly all mates at another scale have more, and one in eight strangers.
 
 
+class Overlay(NamedTuple):
+    """One print as it lies on the other. The first is the one that `comes_before`."""
+
+    first: Template
+    second: Template
+    similarity: np.ndarray  # of every two codes
+    pairs: np.ndarray
+    fit: np.ndarray  # of each pair
+    turn: complex
+    moved: tuple[np.ndarray, np.ndarray, np.ndarray]  # where the first's ridge cells land
+    cells: overlap.Cells
+
+
 @dataclass(frozen=True)
 class Evidence:
     measures: np.ndarray  # float32, none negative
     conditions: np.ndarray  # logarithms of how large and clear the prints and their overlap are
     pairs: np.ndarray  # (k, 2) indexes of paired minutiae, in the order in which the templates were given
     scale: float  # how many times larger the second looks than the first; 1 if their minutiae do not show it
+    overlay: Overlay
 
     @property
     def crossed(self) -> float:
@@ -57,7 +72,7 @@ def gather(first: Template, second: Template, order: float) -> Evidence:
     """Pair and register two templates, and measure their likeness. Their order makes no difference."""
     if second.comes_before(first):
         swapped = gather(second, first, order)
-        return Evidence(swapped.measures, swapped.conditions, swapped.pairs[:, ::-1], 1 / swapped.scale)
+        return replace(swapped, pairs=swapped.pairs[:, ::-1], scale=1 / swapped.scale)
     similarity = _similarity(first, second, order)
     seeds, agreement = pair_up(similarity, first.anchors, second.anchors)
     registration = register(first.anchors, second.anchors, seeds, agreement)
@@ -65,7 +80,8 @@ def gather(first: Template, second: Template, order: float) -> Evidence:
     if len(pairs):
         registration = register(first.anchors, second.anchors, pairs, fit + np.float32(0.05))
     moved = move(registration, *overlap.ridge_cells(first.waves))
-    ridges, covered = overlap.compare_waves(first.waves, second.waves, moved, registration.turn, waves.decoded())
+    cells = overlap.compare_waves(first.waves, second.waves, moved, registration.turn, waves.decoded())
+    ridges = cells.sums
     if first.bare:
         ridges[overlap.OF_RIDGES] = 0
     landed = move(registration, first.anchors[:, 0].copy(), first.anchors[:, 1].copy())
@@ -78,14 +94,15 @@ def gather(first: Template, second: Template, order: float) -> Evidence:
         registration,
         landed,
         second.waves,
-        covered,
+        cells.covered,
     )
     conditions = np.concatenate(
         (_sizes(first.anchors, first.waves), _sizes(second.anchors, second.waves), np.log(ridges[:2] + 50))
     )
     scale, votes = likely_scale(similarity, first.anchors, second.anchors)
     measures = np.maximum(np.concatenate((minutiae, ridges)), 0)
-    return Evidence(measures, conditions, pairs, scale if votes >= LEAST_SCALE_VOTES else 1)
+    overlay = Overlay(first, second, similarity, pairs, fit, registration.turn, moved, cells)
+    return Evidence(measures, conditions, pairs, scale if votes >= LEAST_SCALE_VOTES else 1, overlay)
 
 
 def seed_likeness(first: Template, second: Template, order: float, any_scale: bool) -> float:

@@ -1,4 +1,4 @@
-"""The default matcher: a code at every minutia, pairing, and the overlap check."""
+"""The default matcher: a code at every minutia, pairing, the overlap check, and a second look if in doubt."""
 
 from pathlib import Path
 
@@ -7,6 +7,7 @@ import numpy as np
 from ridgeline.errors import UnusableError
 from ridgeline.extraction import vectors, waves
 from ridgeline.extraction.reader import Reading
+from ridgeline.matching import second_look
 from ridgeline.matching.comparison import Comparison
 from ridgeline.matching.evidence import gather, seed_likeness
 from ridgeline.prints.template import Template
@@ -29,8 +30,8 @@ def quality_measures(template: Template) -> np.ndarray:
 class MinutiaeMatcher:
     levels = 1 << vectors.CODE_BITS
 
-    def __init__(self, order: float, projection: Path, scorer: Path, quality: Path) -> None:
-        self._order = order
+    def __init__(self, order: float, projection: Path, scorer: Path, quality: Path, second: Path | None = None) -> None:
+        self._order, self._second_look = order, second and Network(second)
         self._projection, self._scorer, self._quality = map(Network, (projection, scorer, quality))
 
     def template(self, reading: Reading) -> Template:
@@ -49,4 +50,7 @@ class MinutiaeMatcher:
     def compare(self, first: Template, second: Template) -> Comparison:
         evidence = gather(first, second, self._order)
         raw = self._scorer(evidence.measures[None]).item()
+        if self._second_look and second_look.is_doubtful(raw):
+            second_raw = self._second_look(second_look.planes(evidence.overlay)[None], evidence.measures[None]).item()
+            raw = second_look.revised(raw, second_raw)
         return Comparison(raw, evidence.conditions, evidence.pairs, evidence.scale, evidence.crossed)

@@ -4,6 +4,8 @@ Two impressions of one finger differ in phase only smoothly, by what the registr
 difference winds round every minutia that only one of them has. So the check measures how coherent the difference is.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ridgeline.extraction.waves import STEP, STRENGTH_SHIFT, STRENGTHS
@@ -34,6 +36,21 @@ PINNED = 45.0  # Within this many pixels of a pair, the registration should be e
 _LOW_BITS = (1 << STRENGTH_SHIFT) - 1
 _TURN = np.exp(2j * np.pi * np.arange(64) / 64).astype(np.complex64)
 
+# What is known of each cell: the two prints' strengths, how far the other's ridges are turned and how much finer they
+# are, and the coherence round it.
+OWN, OTHER, TURNED, FINER, LOCAL, BROAD = range(6)
+
+
+class Cells(NamedTuple):
+    """Two wave maps, compared. Maps are of the first print's cells, unless they say otherwise."""
+
+    sums: np.ndarray  # the MEASURES
+    covered: np.ndarray  # for each cell of the second print, the strength of the first's ridges on it
+    # Weight, then the phase difference as its cosine and its sine times the normal, which does not depend on the
+    # normal's arbitrary sign.
+    differences: np.ndarray
+    local: np.ndarray  # OWN to BROAD
+
 
 @kernel
 def ridge_cells(waves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -49,17 +66,13 @@ def compare_waves(
     moved: tuple[np.ndarray, np.ndarray, np.ndarray],
     turn: complex,
     decoded: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Compare two wave maps, cell by cell. `moved` is registration.move() of the first's ridge cells.
-
-    Returns the MEASURES, and for each cell of the second print the strength of the first's ridges on it.
-    """
+) -> Cells:
+    """Compare two wave maps, cell by cell. `moved` is registration.move() of the first's ridge cells."""
     one = np.float32(1)
     cos, sin = np.float32(turn.real), np.float32(turn.imag)
     rows, columns = first.shape
-    # Weight, then the phase difference as its cosine and its sine times the normal, which does not depend on the
-    # normal's arbitrary sign.
     differences = np.zeros((rows + 6, columns + 6, 4), np.float32)
+    seen = np.zeros((rows, columns, BROAD + 1), np.float32)
     covered = np.zeros(second.shape, np.float32)
     sums = np.zeros(MEASURES, np.float32)
     n = -1
@@ -76,7 +89,7 @@ def compare_waves(
             right, down = np.float32(x - left), np.float32(y - top)
             own_x, own_y, own_phase, own_frequency = _wave(decoded, own)
             normal_x, normal_y = cos * own_x - sin * own_y, sin * own_x + cos * own_y
-            weight = crossing = crowding = np.float32(0)
+            weight = crossing = turned = crowding = np.float32(0)
             difference = np.complex64(0)
             for corner in range(4):
                 j, i = np.uint64(corner >> 1), np.uint64(corner & 1)
@@ -93,12 +106,15 @@ def compare_waves(
                 difference += share * _TURN[np.int32(turns * np.float32(64) + np.float32(1024.5)) & 63]
                 weight += share
                 crossing += share * (one - along * along)
+                turned += share * along * (normal_x * other_y - normal_y * other_x)
                 crowding += share * (frequency - own_frequency)
             if weight == 0:
                 continue
             strength = _strength(own)
             covered[int(y + 0.5), int(x + 0.5)] = strength
             crossing, crowding = crossing / weight, crowding / (weight * own_frequency)
+            known = seen[row, column]
+            known[OWN], known[OTHER], known[TURNED], known[FINER] = strength, weight, turned / weight, crowding
             weight, real, imaginary = weight * strength, difference.real * strength, difference.imag * strength
             cell = differences[row + 3, column + 3]
             cell[0], cell[1], cell[2], cell[3] = weight, real, imaginary * own_x, imaginary * own_y
@@ -119,6 +135,7 @@ def compare_waves(
             weight = differences[row, column, 0]
             if weight > 0:
                 local, broad = _coherence(near[row, column]), _coherence(wide[row, column])
+                seen[row - 3, column - 3, LOCAL], seen[row - 3, column - 3, BROAD] = local, broad
                 sums[LOCAL_COHERENCE] += weight * local
                 sums[LOCALLY_INCOHERENT] += weight * weight * (local < 0.6)
                 sums[LOCALLY_COHERENT] += weight * (local > 0.88)
@@ -132,7 +149,9 @@ def compare_waves(
         sums[PINNED_IN_PHASE] * polarity,
         abs(sums[NET_CROWDING]),
     )
-    return sums, covered
+    if polarity < 0:
+        differences[:, :, 1:] *= -1
+    return Cells(sums, covered, differences[3:-3, 3:-3], seen)
 
 
 @kernel

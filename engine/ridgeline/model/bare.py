@@ -1,15 +1,9 @@
-"""The part of a model for bare prints: their codes, in the images' own space, and the scores of pairs that have one.
+"""The part of a model for bare prints: their codes, in the images' own space, and the scores of pairs that have one."""
 
-It is fitted to one projection, and serves every model that has that one.
-"""
-
-from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property, lru_cache
-from pathlib import Path
 
 import numpy as np
-from pydantic import TypeAdapter
 
 from ridgeline.errors import UnusableError
 from ridgeline.extraction import bare, vectors, waves
@@ -17,15 +11,12 @@ from ridgeline.extraction.reader import Reading
 from ridgeline.matching.comparison import Comparison
 from ridgeline.matching.evidence import gather, seed_likeness
 from ridgeline.model.calibration import Calibration
-from ridgeline.model.files import BUILT_IN, Model
+from ridgeline.model.files import Model
 from ridgeline.prints.geometry import warped
 from ridgeline.prints.template import Template
-from ridgeline.runtime.files import checksum
 from ridgeline.runtime.networks import Network
-from ridgeline_schemas.model import CalibrationSpec
+from ridgeline_schemas.model import BareSpec
 
-FOLDER = BUILT_IN / "bare"
-SPEC_FILE, PROJECTION = "bare.json", "projection.onnx"
 # Quality grows with the minutiae, but stays under that of a clear print, whose low score would speak against a match.
 # Forty find their mates about as often as an image of quality 20 does.
 QUALITY_A_MINUTIA, HIGHEST_QUALITY = 0.5, 24
@@ -38,19 +29,10 @@ SHAPES_KEPT = 128  # templates
 
 
 class Kind(StrEnum):
-    """Of a pair. Each has a network of its name, which gives the raw score, and a calibration."""
+    """Of a pair. Each has a network that gives the raw score, and a calibration."""
 
     MIXED = "mixed"  # a bare print and an image's
     BOTH = "both"
-
-
-@dataclass(frozen=True)
-class BareSpec:
-    fitted_to: str  # the checksum of the images' projection
-    calibrations: dict[Kind, CalibrationSpec]
-
-
-SPEC = TypeAdapter(BareSpec)
 
 
 def bare_template(reading: Reading, projected: np.ndarray) -> Template:
@@ -63,16 +45,13 @@ def kind_of(first: Template, second: Template) -> Kind:
 
 
 class BareModel:
-    """Its files are read when the first bare print is met."""
+    """Its networks are loaded when the first bare print is met."""
 
-    def __init__(self, model: Model, folder: Path) -> None:
-        self._order, self._folder = model.spec.order, folder
+    def __init__(self, model: Model) -> None:
+        self._model, self._order = model, model.spec.order
         self._shapes = lru_cache(SHAPES_KEPT)(self._in_all_shapes)
-        self._own_projection = [checksum(model.folder / each) for each in model.spec.matcher_files[:1]]
 
     def template(self, reading: Reading) -> Template:
-        if [self._spec.fitted_to] != self._own_projection:
-            raise UnusableError("it is a minutiae template, which only a model with the default's codes can match")
         return bare_template(reading, self._projection(bare.context_vectors(reading.field)))
 
     def quality(self, template: Template) -> int:
@@ -106,20 +85,25 @@ class BareModel:
     def _warped(self, template: Template, matrix: np.ndarray) -> Template:
         return self.template(bare.fit_reading(warped(template.anchors, matrix)))
 
-    @cached_property
+    @property
     def _spec(self) -> BareSpec:
-        return SPEC.validate_json((self._folder / SPEC_FILE).read_bytes())
+        if not self._model.spec.bare:
+            raise UnusableError(
+                "it is a minutiae template, and this model reads only images; "
+                "`ridgeline migrate --model default` gives a gallery one that reads both"
+            )
+        return self._model.spec.bare
 
     @cached_property
     def _projection(self) -> Network:
-        return Network(self._folder / PROJECTION)
+        return Network(self._model.folder / self._spec.projection)
 
     @cached_property
-    def _scorers(self) -> dict[Kind, Network]:
-        return {kind: Network(self._folder / f"{kind}.onnx") for kind in Kind}
+    def _scorers(self) -> dict[str, Network]:
+        return {kind: Network(self._model.folder / name) for kind, name in self._spec.scorers.items()}
 
     @cached_property
-    def _calibrations(self) -> dict[Kind, Calibration]:
+    def _calibrations(self) -> dict[str, Calibration]:
         return {kind: Calibration(each) for kind, each in self._spec.calibrations.items()}
 
 

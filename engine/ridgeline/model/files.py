@@ -61,7 +61,14 @@ class Model:
 
     @property
     def files(self) -> list[str]:
-        return [self.spec.ridges, *self.spec.classifier_files, *self.spec.matcher_files, self.spec.centroids]
+        spec = self.spec
+        bare = [spec.bare.projection, *spec.bare.scorers.values()] if spec.bare else []
+        return [*self.ridge_files, *spec.classifier_files, *spec.matcher_files, spec.centroids, *bare]
+
+    @property
+    def ridge_files(self) -> list[str]:
+        """Its ridge networks, the first to be asked first."""
+        return [self.spec.ridges, *filter(None, [self.spec.large_ridges])]
 
     @cached_property
     def digest(self) -> str:
@@ -70,10 +77,9 @@ class Model:
         files = tuple((path, state.st_ino, state.st_size, state.st_ctime_ns) for path, state in states)
         return _digest(json.dumps(self.stored | {"name": ""}), files)
 
-    def extracts_as(self, other: Model) -> bool:
-        """Whether both give the same templates and scores. Their index's centroids may differ."""
-        one, another = (each.changed(centroids=each.spec.ridges) for each in (self, other))  # Any shared file will do.
-        return one.digest == another.digest
+    def stands_for(self, other: Model) -> bool:
+        """Whether a user who names this model means the other too: it is the same, or another release's of its name."""
+        return self.digest == other.digest or (self.folder == BUILT_IN.resolve() and self.spec.name == other.spec.name)
 
     def changed(self, **fields: Any) -> Model:
         """The same model with these fields of its spec replaced. Nothing is written until it is `saved`."""

@@ -1,7 +1,6 @@
 """Loading a model's files into the things that run."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from ridgeline.extraction.classifier import FlowClassifier
@@ -10,7 +9,7 @@ from ridgeline.extraction.texture import NETWORK, TextureFinder
 from ridgeline.index.centroids import Centroids
 from ridgeline.index.quantiser import Quantiser
 from ridgeline.matching.minutiae import MinutiaeMatcher
-from ridgeline.model.bare import FOLDER, BareModel
+from ridgeline.model.bare import BareModel
 from ridgeline.model.calibration import Calibration
 from ridgeline.model.extractor import Extractor
 from ridgeline.model.files import BUILT_IN, Model
@@ -26,12 +25,14 @@ MATCHERS: dict[str, Callable[..., Any]] = {"minutiae": MinutiaeMatcher, "whole-p
 
 
 class LoadedModel:
-    def __init__(self, model: Model, bare_folder: Path = FOLDER) -> None:
+    def __init__(self, model: Model) -> None:
         spec, folder, find_texture = model.spec, model.folder, TextureFinder(BUILT_IN / NETWORK)
         classifier = CLASSIFIERS[spec.classifier](*(folder / name for name in spec.classifier_files))
         matcher = MATCHERS[spec.matcher](spec.order, *(folder / name for name in spec.matcher_files))
-        reader, segmenter = RidgeReader(folder / spec.ridges, find_texture), Segmenter(BUILT_IN / fingertips.NETWORK)
-        self.extractor = Extractor(segmenter, reader, matcher, classifier, bare := BareModel(model, bare_folder))
+        reader = RidgeReader([folder / name for name in model.ridge_files], find_texture)
+        segmenter = Segmenter(BUILT_IN / fingertips.NETWORK)
+        self.model = model
+        self.extractor = Extractor(segmenter, reader, matcher, classifier, bare := BareModel(model))
         self.scorer = Scorer(matcher, Calibration(spec.calibration), find_texture, bare)
         self.quantiser = Quantiser(Centroids.load(folder / spec.centroids), matcher.levels)
 

@@ -59,15 +59,15 @@ class _Lost(Rejection):
 def migrate(gallery: OpenGallery, model: Model | None, again: bool, drop_unusable: bool) -> MigrationReport:
     """Extract the stored images with this model, or the gallery's own, if that or the format is new or `again` is set.
 
-    If the model would give the same templates and `again` is not set, they are kept, and only indexed anew. If some
+    If the model is its own and `again` is not set, the templates are kept, and only indexed anew. If some
     print cannot be extracted, the gallery stays as it is, unless `drop_unusable` accepts the loss.
     """
     catalogue, own = gallery.folder.totals(), gallery.model()
-    model = model or (default if (default := Model.find()).extracts_as(own) else own)
+    model = model or own
     if not again and (catalogue.format, catalogue.model) == (FORMAT, model.digest):
         return _unchanged(gallery)
     log, entry = gallery.log, gallery.entry(Action.MIGRATE, model=model.digest)
-    order = _Order(model, not again and model.extracts_as(own), drop_unusable, entry)
+    order = _Order(model, not again and model.digest == own.digest, drop_unusable, entry)
     with gallery.runner.pool(catalogue.prints) as pool, gallery.runner.progress(catalogue.prints, "extracting") as done:
         report = _migrate(gallery.view, order, pool, done)
     log.append("rejections", map(vars, report.rejections))

@@ -9,11 +9,11 @@ from ridgeline.search.agreement import AGREES
 from ridgeline.search.repeats import SAME_FINGER
 from ridgeline.search.scoring import Key, Scores
 
-SECOND_LOOK = 2  # pairs of other fingers
+MORE_FINGERS = 2  # that a leader is tried in
 
 
 def confirm(scores: Scores, leaders: list[str]) -> None:
-    """Compare in full the subjects who reach the threshold, or agree in two fingers. The leaders get a second look."""
+    """Compare in full the subjects who reach the threshold, or agree in two fingers. Leaders are tried in more."""
     scores.add([pair for subject in leaders for pair in _second_look(scores, subject)])
     for subject in {*scores.at_threshold(), *(each for each in scores.ranking() if _agreeing(scores, each) > 1)}:
         _compare_in_full(scores, subject)
@@ -25,7 +25,7 @@ def _second_look(scores: Scores, subject: str) -> Iterator[Key]:
     yield from ((probe, each) for each in scores.enrolled[subject] if each.finger in (0, best.finger))
     if scores.of(subject)[probe, best] >= AGREES:
         others = sorted(set(range(len(scores.prints))) - {probe}, key=lambda each: -scores.prints[each].quality)
-        yield from islice((pair for each in others for pair in _expected(scores, subject, each)), SECOND_LOOK)
+        yield from islice((pair for each in others for pair in _expected(scores, subject, each)), MORE_FINGERS)
 
 
 def _compare_in_full(scores: Scores, subject: str) -> None:

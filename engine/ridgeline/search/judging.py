@@ -22,7 +22,7 @@ class Verdict(NamedTuple):
 
 
 def judge(search: Search, leads: list[Lead], leaders: Collection[int], state: GalleryState, partition: str) -> Verdict:
-    """Score those of the leads that are this partition's. Subjects with keys in `leaders` get a second look."""
+    """Score those of the leads that are this partition's. Subjects with keys in `leaders` are tried in more fingers."""
     scores = Scores(state.snapshot(partition), load_model(state.model), search)
     held = scores.look_up(np.array(list({each.subject_key for each in leads}), np.uint64))
     prints = {each.tie_breaker: each for own in held.values() for each in own}

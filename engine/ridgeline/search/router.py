@@ -31,7 +31,7 @@ from ridgeline_schemas.requests import SearchOptions
 from ridgeline_schemas.results import Candidate, Identification, ProbePrint, Rejection, Searched, Status
 
 WITHOUT_INDEX = 32  # A gallery of so few prints is re-ranked whole.
-FOLLOWED_UP = 3  # leading subjects who get a second look, besides those at the threshold
+FOLLOWED_UP = 3  # leading subjects who get a look at more fingers, besides those at the threshold
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Fitting the codes and scores of bare prints to a model's projection, which stays as it is."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice, pairwise
@@ -15,8 +14,7 @@ from torch.nn import functional
 
 from ridgeline.errors import UnusableError
 from ridgeline.extraction import bare, vectors, waves
-from ridgeline.matching.minutiae import minutiae_template
-from ridgeline.model.bare import PROJECTION, Kind
+from ridgeline.model.bare import Kind
 from ridgeline.prints.geometry import positions
 from ridgeline.prints.template import Template
 from ridgeline.runtime.networks import Network
@@ -25,8 +23,7 @@ from ridgeline.training.corpus import CONTEXT_SCALE, View
 from ridgeline.training.other_makers import as_another_maker
 
 WIDTH, TEMPERATURE = 640, 0.07
-MAKERS = 3  # that each view is read by
-CHUNK = 500  # views
+PROJECTION, SCORERS = "bare-projection.onnx", {str(kind): f"bare-{kind}.onnx" for kind in Kind}
 
 
 class BareView(NamedTuple):
@@ -54,78 +51,68 @@ class BareProjection(nn.Module):
         return contrast(first, second) + (contrast(first, second_image) + contrast(first_image, second)) / 2
 
 
-def image_templates(corpus: Sequence[View], project: Network) -> list[Template]:
-    contexts = (each.context.astype(np.float32) / CONTEXT_SCALE for each in corpus)
-    return [minutiae_template(e.minutiae, project(e.ranks, c), e.waves) for e, c in zip(corpus, contexts, strict=True)]
-
-
 def bare_views(corpus: Sequence[View], seed: int) -> list[BareView]:
-    return list(chain(*loop.collect(partial(_bare_chunk, corpus, seed), -(-len(corpus) // CHUNK))))
+    return list(filter(None, loop.mapped(partial(_bare_view, corpus, seed), range(len(corpus)))))
 
 
 def fit_codes(views: Sequence[BareView], images: Sequence[Template], steps: int, seed: int, folder: Path) -> None:
     torch.manual_seed(seed)
     rng, network = np.random.default_rng(seed), BareProjection()
-    context = torch.from_numpy(np.concatenate([each.view.context for each in views]))
-    codes = torch.from_numpy(np.concatenate([images[each.image].codes[each.sources] for each in views]))
+    context = torch.from_numpy(np.concatenate([each.view.context for each in views])).to(loop.DEVICE)
+    codes = torch.from_numpy(np.concatenate([images[each.image].codes[each.sources] for each in views])).to(loop.DEVICE)
     pairs = islice(projection.minutia_pairs(rng, [each.view for each in views]), steps)
-    batches = ((context[rows.cpu()], codes[rows.cpu()], fingers) for rows, fingers in pairs)
+    batches = ((context[rows], codes[rows], fingers) for rows, fingers in pairs)
     loop.optimise(network, network.loss, batches, steps, 3e-3, decay=0.1)
     projection.fold_normalisation(network.layers)
-    examples = [{"context": _context(views[i])[:4]} for i in rng.integers(len(views), size=200)]
+    examples = [{"context": views[i].view.inputs["context"][:4]} for i in rng.integers(len(views), size=200)]
     loop.export(network, examples[0], [0], folder / PROJECTION)
     loop.quantise(folder / PROJECTION, examples, ["Gemm"], [])
 
 
 def bare_templates(views: Sequence[BareView], folder: Path) -> list[Template]:
     project = Network(folder / PROJECTION)
-    return [
-        Template.build(e.view.minutiae, vectors.levels(project(_context(e))), vectors.CODE_BITS, e.view.waves, True)
-        for e in views
-    ]
+
+    def template(each: BareView) -> Template:
+        codes = vectors.levels(project(each.view.inputs["context"]))
+        return Template.build(each.view.minutiae, codes, vectors.CODE_BITS, each.view.waves, bare=True)
+
+    return loop.mapped(template, views)
 
 
 def fit_scores(
     views: Sequence[BareView], images: Sequence[Template], order: float, impostors: int, seed: int, folder: Path
 ) -> None:
     """Write the network of each kind of pair."""
-    torch.manual_seed(seed)
     rng, own, image = np.random.default_rng(seed), [each.view for each in views], np.array([e.image for e in views])
     templates = [*bare_templates(views, folder), *images]
-    mated, others = scorer.mated_pairs(rng, own, impostors // 4), scorer.unmated_pairs(rng, own, impostors)
-    mated = mated[image[mated[:, 0]] != image[mated[:, 1]]]
+    mated = scorer.mated_pairs(rng, own, impostors // 4)
+    mated, (others, weights) = (
+        mated[image[mated[:, 0]] != image[mated[:, 1]]],
+        scorer.impostor_pairs(rng, own, impostors),
+    )
     for kind in Kind:
         second = np.arange(len(views)) if kind is Kind.BOTH else len(views) + image
-        measures = (scorer.measure(templates, np.c_[each[:, 0], second[each[:, 1]]], order) for each in (mated, others))
-        loop.export(
-            scorer.fit_score(rng, first := next(measures), next(measures)),
-            {"measures": first[:1]},
-            [0],
-            folder / f"{kind}.onnx",
-        )
+        of_mates = scorer.measure(templates, np.c_[mated[:, 0], second[mated[:, 1]]], order)
+        of_others = scorer.measure(templates, np.c_[others[:, 0], second[others[:, 1]]], order, weights)
+        scorer.fit_score(of_mates, of_others, seed, folder / SCORERS[kind])
 
 
-def _bare_chunk(corpus: Sequence[View], seed: int, number: int) -> list[BareView]:
-    rng, made = np.random.default_rng((seed, 3, number)), []
-    for image in np.repeat(np.arange(len(corpus))[number * CHUNK : (number + 1) * CHUNK], MAKERS).tolist():
-        view = corpus[image]
-        found = as_another_maker(rng, view.minutiae, view.waves)
-        with suppress(UnusableError):
-            reading = bare.bare_reading(found.minutiae)
-            places = positions(reading.field.minutiae) + complex(*reading.origin)
-            sources = found.sources[np.abs(places[:, None] - positions(found.minutiae)).argmin(1)]
-            context = np.clip(np.rint(bare.context_vectors(reading.field) * CONTEXT_SCALE), -127, 127).astype(np.int8)
-            origins, flow = np.where(sources < 0, -1, view.origins[sources]), waves.flow_map(reading.field)
-            parts = {
-                "origins": origins,
-                "ranks": view.ranks[:0],
-                "context": context,
-                "waves": flow,
-                "flow": view.flow[:0],
-            }
-            made.append(BareView(replace(view, minutiae=reading.field.minutiae, **parts), image, sources))
-    return made
-
-
-def _context(each: BareView) -> np.ndarray:
-    return each.view.context.astype(np.float32) / CONTEXT_SCALE
+def _bare_view(corpus: Sequence[View], seed: int, image: int) -> BareView | None:
+    view = corpus[image]
+    found = as_another_maker(np.random.default_rng((seed, 3, image)), view.minutiae, view.waves)
+    try:
+        reading = bare.bare_reading(found.minutiae)
+    except UnusableError:
+        return None
+    places = positions(reading.field.minutiae) + complex(*reading.origin)
+    sources = found.sources[np.abs(places[:, None] - positions(found.minutiae)).argmin(1)]
+    seen = replace(
+        view,
+        minutiae=reading.field.minutiae,
+        origins=np.where(sources < 0, -1, view.origins[sources]),
+        ranks=view.ranks[:0],
+        context=np.clip(np.rint(bare.context_vectors(reading.field) * CONTEXT_SCALE), -127, 127).astype(np.int8),
+        waves=waves.flow_map(reading.field),
+        flow=view.flow[:0],
+    )
+    return BareView(seen, image, sources)

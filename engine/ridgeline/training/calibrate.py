@@ -15,8 +15,10 @@ from ridgeline_schemas.model import CalibrationSpec
 
 LEAST_PAIRS, LEAST_REAL_FINGERS = 500, 100
 TAIL_PAIRS = 30  # The table follows the data for as long as this many pairs lie above.
-TAIL_SHARES = (0.01, 0.003, 0.001, 0.0003)
-# Past the data, the tail is taken to be this much longer than it looks: to err that way only costs misses.
+# The conditions are fitted at four shares of the pairs. The least is RARE, or the table's end if that is rarer.
+RARE, TAIL_STEPS = 0.0003, np.array((30, 10, 3, 1))
+# Past the data, the tail is taken to be this much longer than it looks, since to err that way only costs misses. It
+# may lengthen towards its end, so it is also at least as long as it is there.
 MARGIN = 1.2
 CAUTION = 1.0  # decibels off each score, since people outside a calibration reach a little higher than those in it
 STEPS, RATE = 400, 0.05
@@ -37,11 +39,16 @@ def fit_calibration(sets: Sequence[Impostors]) -> CalibrationSpec:
     scores = np.r_[0, 0.5, 1.5, np.arange(3, reach - 1, 3), reach]
     knots = np.quantile(levels, 1 - 10 ** (-scores / 10)) + 1e-5 * scores
     scores -= CAUTION * np.minimum(scores / 10, 1)
-    highest = np.sort(levels)[-min(10 * TAIL_PAIRS, len(raw) // 10) :]
-    tenfold = MARGIN * math.log(10) * np.mean(highest[1:] - highest[0]) + 1e-5
+    tenfold = max(MARGIN * _tenfold(levels, min(10 * TAIL_PAIRS, len(raw) // 10)), _tenfold(levels, TAIL_PAIRS))
     return CalibrationSpec(
         start, widening, np.c_[np.r_[knots, knots[-1] + tenfold], np.r_[scores, scores[-1] + 10]].round(6).tolist()
     )
+
+
+def _tenfold(levels: np.ndarray, count: int) -> float:
+    """How much higher a level is that is ten times as rare, if the highest `count` have an exponential tail."""
+    highest = np.sort(levels)[-count:]
+    return math.log(10) * float(np.mean(highest[1:] - highest[0])) + 1e-5
 
 
 def _fit_tail(raw: np.ndarray, conditions: np.ndarray, weights: np.ndarray) -> tuple[list[float], list[float]]:
@@ -49,8 +56,9 @@ def _fit_tail(raw: np.ndarray, conditions: np.ndarray, weights: np.ndarray) -> t
     if not conditions.shape[1]:
         return [0], [0]
     mean, spread = conditions.mean(0), conditions.std(0) + 1e-6
-    given, shares = np.c_[np.ones(len(raw)), (conditions - mean) / spread], np.array(TAIL_SHARES)[:, None]
-    decades, penalties = np.log10(TAIL_SHARES[0] / shares), np.outer(PENALTIES, np.ones(given.shape[1]))
+    given = np.c_[np.ones(len(raw)), (conditions - mean) / spread]
+    shares = TAIL_STEPS[:, None] * min(RARE, TAIL_PAIRS / len(raw))
+    decades, penalties = np.log10(shares[0] / shares), np.outer(PENALTIES, np.ones(given.shape[1]))
     penalties[0, 0] = 0
 
     def gradient(values: np.ndarray) -> np.ndarray:
@@ -64,7 +72,7 @@ def _fit_tail(raw: np.ndarray, conditions: np.ndarray, weights: np.ndarray) -> t
         return np.append(of_tail, by_rise.sum())
 
     first = np.zeros((2, given.shape[1]))
-    first[:, 0] = np.quantile(raw, 1 - TAIL_SHARES[0]), 0.01
+    first[:, 0] = np.quantile(raw, 1 - shares.max()), 0.01
     tail = _descend(gradient, np.append(first, math.log(10)))[:-1].reshape(2, -1)
     slopes = tail[:, 1:] / spread
     start, widening = np.c_[tail[:, 0] - slopes @ mean, slopes].round(6).tolist()

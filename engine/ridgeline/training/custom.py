@@ -41,15 +41,23 @@ def train(plan: Plan, folder: Path, real: Sequence[LabelledPrint], effort: float
     if plan.needs_torch:
         from ridgeline.training import recipe
 
-        steps = recipe.Recipe(folder, real, effort, seed)
         if "ridges" in plan.parts:
-            steps.fit_ridges()
+            model = model.changed(ridges=recipe.RIDGES[0], large_ridges=recipe.RIDGES[1])
+        steps = recipe.Recipe(folder, real, effort, seed, model.ridge_files)
+        if "ridges" in plan.parts:
+            steps.fit_large_ridges()
+            steps.fit_small_ridges()
         if "classifier" in plan.parts:
             fitted = steps.fit_classifier(plan.classifier, plan.settings)
             model = model.changed(classifier=plan.classifier, classifier_files=[fitted])
         if "codes" in plan.parts:
-            steps.fit_codes(plan.order)
-            model = model.changed(matcher="minutiae", matcher_files=recipe.MATCHER, centroids=recipe.CENTROIDS)
+            steps.fit_large_projection()
+            steps.fit_projection()
+            steps.fit_index()
+            steps.fit_scores(plan.order)
+            model = model.changed(
+                matcher="minutiae", matcher_files=recipe.MATCHER, centroids=recipe.CENTROIDS, bare=None
+            )
     if plan.parts != {"classifier"} or plan.order != plan.base.spec.order:
         model = recalibrated(model, real, effort, seed)
     return model.saved()

@@ -17,7 +17,7 @@ from ridgeline.generator.flow import FingerFlow, random_flow
 from ridgeline.generator.noise import noise, ramp, scatter
 from ridgeline.prints.geometry import as_complex, as_planes, blur, sample
 from ridgeline.training import loop
-from ridgeline.training.corpus import GENERATED_SHARES, View
+from ridgeline.training.corpus import GENERATED_SHARES, View, as_examined
 from ridgeline.training.layers import convolution, stack
 from ridgeline_schemas.patterns import PATTERNS, Pattern
 
@@ -26,9 +26,10 @@ log = logging.getLogger(__name__)
 BATCH = 192
 SHARES = {"made up": 0.6, "extracted": 0.25, "real": 0.15}
 SURE = 0.75  # A real finger without a label gets the class that its impressions, on average, give at least this.
-LEAST_TENT, SMALL_LOOP = 6, 36  # pixels from core to delta
+LEAST_TENT, SMALL_LOOP = 6, 70  # pixels from core to delta
 SMALL_LOOP_SHARE, SHARP_ARCH_SHARE = 0.12, 0.3
 MOST_EXTRACTED = 9000
+ARCH_WEIGHT = 0.5  # Arches are drawn three times as often as they occur, to show their kinds, so each counts for less.
 _SIDES = {Pattern.LEFT_LOOP: Pattern.RIGHT_LOOP, Pattern.RIGHT_LOOP: Pattern.LEFT_LOOP}
 
 Example = tuple[np.ndarray, Pattern]
@@ -41,6 +42,8 @@ class FlowNetwork(nn.Module):
             convolution(2, 16, 4, 2), convolution(16, 16), stack(16, 32, 2, 2), stack(32, 48, 2, 2), stack(48, 64, 2, 2)
         )
         self.head = nn.Linear(64, len(PATTERNS))
+        arches = torch.tensor([each in (Pattern.ARCH, Pattern.TENTED_ARCH) for each in PATTERNS])
+        self.weights = nn.Buffer(torch.where(arches, ARCH_WEIGHT, 1))
 
     def logits(self, flow: torch.Tensor) -> torch.Tensor:
         return self.head(self.layers(flow.contiguous(memory_format=torch.channels_last)).amax((2, 3))).float()
@@ -49,7 +52,7 @@ class FlowNetwork(nn.Module):
         return self.logits(flow).softmax(1)
 
     def loss(self, flow: torch.Tensor, pattern: torch.Tensor) -> torch.Tensor:
-        return functional.cross_entropy(self.logits(flow), pattern, label_smoothing=0.01)
+        return functional.cross_entropy(self.logits(flow), pattern, self.weights, label_smoothing=0.01)
 
 
 def fit_flow_classifier(corpus: Sequence[View], steps: int, seed: int, path: Path) -> None:
@@ -65,9 +68,8 @@ def fit_flow_classifier(corpus: Sequence[View], steps: int, seed: int, path: Pat
         if stage:
             pools["real"] += _self_labelled(network, [view for view in corpus if not view.pattern])
         count = max(round(steps * share), 1)
-        loop.optimise(
-            network, network.loss, loop.in_parallel(partial(_batch, pools, (seed, stage)), count), count, 4e-3
-        )
+        batches = loop.in_parallel(partial(_batch, pools, (seed, stage)), count)
+        loop.optimise(network, network.loss, batches, count, 4e-3, muon=True)
     loop.export(network, {"flow": flow_planes(made_up[0][0])[None]}, [0], path)
 
 
@@ -112,14 +114,14 @@ def _made_up(seed: int, number: int) -> list[Example]:
     rng = np.random.default_rng((seed, 3, number))
     examples = []
     for index in rng.choice(len(PATTERNS), 250, p=GENERATED_SHARES):
-        angle = _telling_flow(rng, PATTERNS[index]).doubled_angle(GRID + scatter(rng, 30) + 20j)
+        formula = _telling_flow(rng, PATTERNS[index])
+        angle = formula.doubled_angle(GRID + scatter(rng, 30) + 20j)
         angle += noise(rng, GRID.shape, rng.uniform(4, 13)) * rng.uniform(0.03, 0.25)
         flow = as_complex(blur(as_planes(np.exp(1j * angle)), rng.uniform(0.4, 1.1)))
         size = rng.uniform(0.7, 1.7)
         radius = np.hypot(GRID.real / (size * rng.uniform(140, 190)), GRID.imag / (size * rng.uniform(190, 230)))
-        examples.append(
-            ((flow * ramp((1 - radius + 0.06 * noise(rng, GRID.shape, 7)) * 15)).astype(np.complex64), PATTERNS[index])
-        )
+        flow *= ramp((1 - radius + 0.06 * noise(rng, GRID.shape, 7)) * 15)
+        examples.append((flow, as_examined(rng, formula, PATTERNS[index])))
     return examples
 
 

@@ -1,9 +1,13 @@
-"""Fitting the projection from local vectors to codes, so that one minutia gets one code however it is seen."""
+"""Fitting the projection from local vectors to codes, so that one minutia gets one code however it is seen.
+
+A large one is fitted first. It teaches the small one that a model runs.
+"""
 
 import itertools
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -17,54 +21,72 @@ from ridgeline.extraction.reader import MOST_MINUTIAE
 from ridgeline.matching.evidence import gather
 from ridgeline.matching.minutiae import minutiae_template
 from ridgeline.prints.template import Template
+from ridgeline.runtime.networks import Network
 from ridgeline.training import loop
 from ridgeline.training.corpus import CONTEXT_SCALE, View
 
 log = logging.getLogger(__name__)
 
-PAIRS = 2048
-WIDTH = 768
+PAIRS, TAUGHT_PAIRS = 2048, 512  # of minutiae in a batch
+TEACHING = 8  # the weight of the small projection's squared distance from the large one
 REAL_SHARE = 0.3
 TEMPERATURE = 0.06
+LONELY_SHARE = 0.1  # of minutiae are shown without their neighbours, so that a code learns to rest on the ridges too
 LEAST_LINKS = 9  # Two impressions' minutiae count as the same only if this many pair up.
-INPUTS = ("ranks", "signs", "flow", "neighbours")
+INPUTS = ("ordinal DCT", "flow", "neighbours")
 
 
 class Projection(nn.Module):
-    """`inputs` names those of INPUTS to use; the rest are blanked, which measures what each contributes."""
+    """The `small` one does under half the arithmetic.
 
-    def __init__(self, inputs: Sequence[str] = INPUTS) -> None:
+    `inputs` names those of INPUTS to use; the rest are blanked, which measures what each contributes.
+    """
+
+    def __init__(self, small: bool, inputs: Sequence[str] = INPUTS) -> None:
         super().__init__()
-        self.ranks, self.signs = nn.Linear(RANKS, 32), nn.Linear(RANKS, 32, bias=False)
+        block_values, self.width, dropout = (16, 512, 0) if small else (32, 768, 0.03)
+        self.ranks, self.signs = nn.Linear(RANKS, block_values), nn.Linear(RANKS, block_values, bias=False)
         self.used = set(inputs)
-        in_flow = torch.arange(vectors.CONTEXT_VALUES) < vectors.FLOW_VALUES
-        self.context_used = nn.Buffer(torch.where(in_flow, float("flow" in inputs), float("neighbours" in inputs)))
-        inputs_wide = 32 * vectors.BLOCKS_ACROSS**2 + vectors.CONTEXT_VALUES
-        self.early = nn.Sequential(nn.Dropout(0.05), nn.Linear(inputs_wide, WIDTH), nn.BatchNorm1d(WIDTH), nn.ReLU())
+        self.in_flow = nn.Buffer(torch.arange(vectors.CONTEXT_VALUES) < vectors.FLOW_VALUES)
+        self.context_used = nn.Buffer(torch.where(self.in_flow, float("flow" in inputs), float("neighbours" in inputs)))
+        self.of_ridges, self.of_context = (
+            nn.Sequential(nn.Dropout(dropout), nn.Linear(values, self.width), nn.BatchNorm1d(self.width))
+            for values in (block_values * vectors.BLOCKS_ACROSS**2, vectors.CONTEXT_VALUES)
+        )
         self.late = nn.Sequential(
-            nn.Linear(WIDTH, WIDTH),
-            nn.BatchNorm1d(WIDTH),
+            nn.Linear(self.width, self.width),
+            nn.BatchNorm1d(self.width),
             nn.ReLU(),
-            nn.Linear(WIDTH, vectors.CODE_VALUES),
+            nn.Linear(self.width, vectors.CODE_VALUES),
             nn.BatchNorm1d(vectors.CODE_VALUES, affine=False),
         )
 
     def forward(self, ranks: torch.Tensor, context: torch.Tensor) -> torch.Tensor:
-        signed = ranks.float() * (1 / RANKS)
+        signed = ranks.float() * (("ordinal DCT" in self.used) / RANKS)
         square = signed * signed
         steep = square * square * square  # Only the highest ranks are ridges; the rest are noise.
-        blocks = self.ranks(steep if "ranks" in self.used else 0 * steep)
-        signs = self.signs(steep * signed if "signs" in self.used else 0 * steep)
+        blocks, signs = self.ranks(steep), self.signs(steep * signed)
         # A negative image flips every sign. Adding the results for both polarities gives it the same code.
-        context = context * self.context_used
-        both = torch.cat([torch.cat([each.relu().flatten(1), context], 1) for each in (blocks + signs, blocks - signs)])
-        return self.late(self.early(both).view(2, -1, WIDTH).sum(0)).float()
+        both = self.of_ridges(torch.cat([blocks + signs, blocks - signs]).relu().flatten(1)).view(2, -1, self.width)
+        return self.late((both + self.of_context(context * self.context_used)).relu().sum(0)).float()
 
     def loss(self, ranks: torch.Tensor, context: torch.Tensor, fingers: torch.Tensor) -> torch.Tensor:
         """Row i of the first half and row i of the second are one minutia."""
-        codes = functional.normalize(torch.tanh(1.3 * self(ranks, context * (1 / CONTEXT_SCALE))))
-        first, second = codes.chunk(2)
-        return contrastive_loss(first, second, fingers, TEMPERATURE)
+        return _unlike_mates(self(ranks, context * (1 / CONTEXT_SCALE)), fingers)
+
+    def taught_loss(
+        self, ranks: torch.Tensor, context: torch.Tensor, fingers: torch.Tensor, taught: torch.Tensor
+    ) -> torch.Tensor:
+        """Two views of a minutia are drawn to the mean of the large projection's values, which is surer than one."""
+        shown = self.in_flow | (torch.rand(len(context), 1, device=context.device) >= LONELY_SHARE)
+        values = self(ranks, context * shown * (1 / CONTEXT_SCALE))
+        wanted = taught.float().unflatten(0, (2, -1)).mean(0).repeat(2, 1)
+        return _unlike_mates(values, fingers) + TEACHING * functional.mse_loss(values, wanted)
+
+
+def _unlike_mates(values: torch.Tensor, fingers: torch.Tensor) -> torch.Tensor:
+    first, second = functional.normalize(torch.tanh(1.3 * values)).chunk(2)
+    return contrastive_loss(first, second, fingers, TEMPERATURE)
 
 
 def contrastive_loss(
@@ -77,34 +99,58 @@ def contrastive_loss(
     return functional.cross_entropy(logits, own) + functional.cross_entropy(logits.T, own)
 
 
-def fit_projection(
-    corpus: Sequence[View], steps: int, seed: int, path: Path, inputs: Sequence[str] = INPUTS
-) -> list[Template]:
-    """Write the network to `path`, and return each view's template.
+def fit_large_projection(corpus: Sequence[View], steps: int, seed: int, path: Path) -> None:
+    """Write the network to `path`.
 
     Which minutiae are the same is known within the views of one source. A first, short fit then pairs up different
     impressions of the real fingers, and the second learns from those too.
     """
     torch.manual_seed(seed)
-    rng = np.random.default_rng(seed)
-    network = Projection(inputs)
-    ranks = torch.from_numpy(np.concatenate([view.ranks for view in corpus])).to(loop.DEVICE)
-    context = torch.from_numpy(np.concatenate([view.context for view in corpus])).to(loop.DEVICE)
-    same = np.arange((max(view.source for view in corpus) + 1) * MOST_MINUTIAE * 4)
+    rng, network, (ranks, context) = np.random.default_rng(seed), Projection(small=False), _inputs(corpus)
     for stage, share in enumerate((0.15, 0.85)):
-        if stage:
-            _link_impressions(network, [view for view in corpus if view.untouched and not view.mirrored], same)
         count = max(round(steps * share), 1)
-        rows = itertools.islice(minutia_pairs(rng, corpus, same), count)
+        rows = itertools.islice(minutia_pairs(rng, corpus, _linked(corpus, path) if stage else None), count)
         batches = ((ranks[pair], context[pair], fingers) for pair, fingers in rows)
         loop.optimise(network, network.loss, batches, count, 3e-3, decay=0.1)
-    templates = [_template(network, view) for view in corpus]
-    examples = [_inputs(corpus[i]) for i in rng.integers(len(corpus), size=64)]
-    fold_normalisation(network.early)
-    fold_normalisation(network.late)
+        _export(deepcopy(network), rng, corpus, path)
+
+
+def fit_small_projection(
+    corpus: Sequence[View], large: Path, steps: int, seed: int, path: Path, inputs: Sequence[str] = INPUTS
+) -> None:
+    """Write the network to `path`. Its codes are in the `large` one's space."""
+    torch.manual_seed(seed)
+    rng, network, teacher = np.random.default_rng(seed), Projection(small=True, inputs=inputs), Network(large)
+    taught = _stacked(loop.mapped(lambda view: teacher(*view.inputs.values()).astype(np.float16), corpus))
+    ranks, context = _inputs(corpus)
+    rows = itertools.islice(minutia_pairs(rng, corpus, _linked(corpus, large), TAUGHT_PAIRS), steps)
+    batches = ((ranks[pair], context[pair], fingers, taught[pair]) for pair, fingers in rows)
+    loop.optimise(network, network.taught_loss, batches, steps, 3e-3, decay=0.05)
+    _export(network, rng, corpus, path)
+
+
+def _inputs(corpus: Sequence[View]) -> tuple[torch.Tensor, torch.Tensor]:
+    return _stacked([view.ranks for view in corpus]), _stacked([view.context for view in corpus])
+
+
+def _stacked(parts: list[np.ndarray]) -> torch.Tensor:
+    return torch.from_numpy(np.concatenate(parts)).to(loop.DEVICE)
+
+
+def _export(network: Projection, rng: np.random.Generator, corpus: Sequence[View], path: Path) -> None:
+    examples = [corpus[i].inputs for i in rng.integers(len(corpus), size=200)]
+    for layers in (network.of_ridges, network.of_context, network.late):
+        fold_normalisation(layers)
     loop.export(network, examples[0], [0], path)
     loop.quantise(path, ({key: value[:3] for key, value in each.items()} for each in examples), ["Gemm"], [])
-    return templates
+
+
+def templates_of(corpus: Sequence[View], path: Path) -> list[Template]:
+    """Each view's template, by the projection in a file."""
+    project = Network(path)
+    return loop.mapped(
+        lambda view: minutiae_template(view.minutiae, project(*view.inputs.values()), view.waves), corpus
+    )
 
 
 def fold_normalisation(layers: nn.Sequential) -> None:
@@ -117,26 +163,17 @@ def fold_normalisation(layers: nn.Sequential) -> None:
             layers[i] = nn.Identity()
 
 
-def _inputs(view: View) -> dict[str, np.ndarray]:
-    return {"ranks": view.ranks, "context": view.context.astype(np.float32) / CONTEXT_SCALE}
-
-
-@torch.no_grad()
-def _template(network: Projection, view: View) -> Template:
-    projected = network(*(torch.from_numpy(each).to(loop.DEVICE) for each in _inputs(view).values()))
-    return minutiae_template(view.minutiae, projected.cpu().numpy(), view.waves)
-
-
 def _numbers(view: View) -> np.ndarray:
     """A number for each minutia that all views of its source share; negative for a spurious one."""
     return np.where(view.origins < 0, -1, view.source * MOST_MINUTIAE * 4 + view.origins)
 
 
-def _link_impressions(network: Projection, untouched: list[View], same: np.ndarray) -> None:
-    """Give one entry in `same` to the minutiae that pair up between impressions, never two of one impression."""
-    by_finger = defaultdict(list)
-    for view in untouched:
-        by_finger[view.group, view.finger].append((view, _template(network, view)))
+def _linked(corpus: Sequence[View], projection: Path) -> np.ndarray:
+    """A table that gives one of the `_numbers` to minutiae that pair up between impressions, never two of one."""
+    same = np.arange((max(view.source for view in corpus) + 1) * MOST_MINUTIAE * 4)
+    untouched, by_finger = [view for view in corpus if view.untouched and not view.mirrored], defaultdict(list)
+    for view, template in zip(untouched, templates_of(untouched, projection), strict=True):
+        by_finger[view.group, view.finger].append((view, template))
     for impressions in by_finger.values():
         links: list[tuple[float, int, int]] = []
         for (first, one), (second, other) in itertools.combinations(impressions[:12], 2):
@@ -149,12 +186,13 @@ def _link_impressions(network: Projection, untouched: list[View], same: np.ndarr
             if not members[same[a]].keys() & members[same[b]].keys():
                 members[same[a]] |= members[same[b]]
                 same[list(members[same[a]].values())] = same[a]
+    return same
 
 
 def minutia_pairs(
-    rng: np.random.Generator, corpus: Sequence[View], same: np.ndarray | None = None
+    rng: np.random.Generator, corpus: Sequence[View], same: np.ndarray | None = None, pairs: int = PAIRS
 ) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
-    """Endless batches: row numbers of PAIRS minutiae and then of their mates, and a number for each one's finger."""
+    """Endless batches: row numbers of so many minutiae and then of their mates, and a number for each one's finger."""
     sizes = [len(view.minutiae) for view in corpus]
     numbers = np.concatenate([_numbers(view) for view in corpus])
     identity = (numbers if same is None else same[numbers]) * 2 + np.repeat([view.mirrored for view in corpus], sizes)
@@ -167,9 +205,9 @@ def minutia_pairs(
     _, start, which, size = np.unique(identity[rows], return_index=True, return_inverse=True, return_counts=True)
     pools = [np.flatnonzero((size[which] > 1) & (real[rows] == kind)) for kind in (True, False)]
     log.info("minutiae with a mate: %d real, %d generated", *map(len, pools))
-    real_count = min(round(PAIRS * REAL_SHARE), len(pools[0]) // 50)
+    real_count = min(round(pairs * REAL_SHARE), len(pools[0]) // 50)
     while True:
-        picked = np.r_[rng.choice(pools[0], real_count), rng.choice(pools[1], PAIRS - real_count)]
+        picked = np.r_[rng.choice(pools[0], real_count), rng.choice(pools[1], pairs - real_count)]
         first, count = start[which[picked]], size[which[picked]]
         mates = first + (picked - first + rng.integers(1, count)) % count
         yield torch.from_numpy(rows[np.r_[picked, mates]]).to(loop.DEVICE), torch.from_numpy(finger[rows[picked]])
