@@ -7,12 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from ridgeline.evaluation.impostors import Impostors, compare_strangers
-from ridgeline.extraction.field import CELL
 from ridgeline.logs.writing import Row
 from ridgeline.model.calibration import Calibration
 from ridgeline.model.files import Model
 from ridgeline.model.loaded import LoadedModel
-from ridgeline.prints.geometry import cell_centres
 from ridgeline.search.fusion import threshold
 from ridgeline.training import loop
 from ridgeline.training.calibrate import fit_calibration
@@ -53,8 +51,7 @@ def _strangers(loaded: LoadedModel, data: Path, number: int) -> Strangers:
 def _fingertip(loaded: LoadedModel, image: np.ndarray) -> np.ndarray:
     """The part of an upright print that lies above its middle, as a small sensor would see it."""
     reading = loaded.extractor.reader(image)
-    skin = reading.field.mask + 1e-6
-    middle = np.average(cell_centres(skin.shape, CELL), weights=skin)
+    middle = reading.field.middle
     left = max(int(middle.real) - TIP_WIDTH // 2, 0)
     return reading.image[: int(middle.imag), left : left + TIP_WIDTH]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ridgeline.prints.geometry import cells_under, stretch
+from ridgeline.prints.geometry import cell_centres, cells_under, stretch
 from ridgeline.runtime.kernels import kernel
 
 CELL = 4
@@ -26,6 +26,11 @@ class RidgeField:
     flow: np.ndarray  # complex64, CELL-pixel cells
     mask: np.ndarray  # float32, CELL-pixel cells: the probability of skin
     minutiae: np.ndarray  # most confident first
+
+    @property
+    def middle(self) -> complex:
+        """The position of the middle of the skin."""
+        return complex(np.average(cell_centres(self.mask.shape, CELL), weights=self.mask + 1e-6))
 
 
 def read_maps(maps: np.ndarray) -> RidgeField:

@@ -58,8 +58,8 @@ def bare_views(corpus: Sequence[View], seed: int) -> list[BareView]:
 def fit_codes(views: Sequence[BareView], images: Sequence[Template], steps: int, seed: int, folder: Path) -> None:
     torch.manual_seed(seed)
     rng, network = np.random.default_rng(seed), BareProjection()
-    context = torch.from_numpy(np.concatenate([each.view.context for each in views])).to(loop.DEVICE)
-    codes = torch.from_numpy(np.concatenate([images[each.image].codes[each.sources] for each in views])).to(loop.DEVICE)
+    context = loop.stacked([each.view.context for each in views])
+    codes = loop.stacked([images[each.image].codes[each.sources] for each in views])
     pairs = islice(projection.minutia_pairs(rng, [each.view for each in views]), steps)
     batches = ((context[rows], codes[rows], fingers) for rows, fingers in pairs)
     loop.optimise(network, network.loss, batches, steps, 3e-3, decay=0.1)

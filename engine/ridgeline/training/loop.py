@@ -54,6 +54,11 @@ def mapped(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
     return [each for chunk in chunks for each in chunk]
 
 
+def stacked(parts: Sequence[np.ndarray]) -> torch.Tensor:
+    """The rows of all the parts, as one tensor on the device that trains."""
+    return torch.from_numpy(np.concatenate(parts)).to(DEVICE)
+
+
 def optimise(
     network: torch.nn.Module,
     loss: Callable[..., torch.Tensor],

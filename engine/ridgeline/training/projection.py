@@ -121,7 +121,7 @@ def fit_small_projection(
     """Write the network to `path`. Its codes are in the `large` one's space."""
     torch.manual_seed(seed)
     rng, network, teacher = np.random.default_rng(seed), Projection(small=True, inputs=inputs), Network(large)
-    taught = _stacked(loop.mapped(lambda view: teacher(*view.inputs.values()).astype(np.float16), corpus))
+    taught = loop.stacked(loop.mapped(lambda view: teacher(*view.inputs.values()).astype(np.float16), corpus))
     ranks, context = _inputs(corpus)
     rows = itertools.islice(minutia_pairs(rng, corpus, _linked(corpus, large), TAUGHT_PAIRS), steps)
     batches = ((ranks[pair], context[pair], fingers, taught[pair]) for pair, fingers in rows)
@@ -130,11 +130,7 @@ def fit_small_projection(
 
 
 def _inputs(corpus: Sequence[View]) -> tuple[torch.Tensor, torch.Tensor]:
-    return _stacked([view.ranks for view in corpus]), _stacked([view.context for view in corpus])
-
-
-def _stacked(parts: list[np.ndarray]) -> torch.Tensor:
-    return torch.from_numpy(np.concatenate(parts)).to(loop.DEVICE)
+    return loop.stacked([view.ranks for view in corpus]), loop.stacked([view.context for view in corpus])
 
 
 def _export(network: Projection, rng: np.random.Generator, corpus: Sequence[View], path: Path) -> None:

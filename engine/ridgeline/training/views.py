@@ -40,11 +40,7 @@ def view(
 
     `wander` is how far off centre it tends to lie, in pixels; `any_angle` is the chance of any turn.
     """
-    if isinstance(source, Skin):
-        middle = CENTRE
-    else:
-        mask = source.field.mask + 1e-6
-        middle = complex(np.average(cell_centres(mask.shape, CELL), weights=mask))
+    middle = CENTRE if isinstance(source, Skin) else source.field.middle
     middle -= 1j * rng.uniform(*TIP_HEIGHT) if tip else 0
     angle = rng.uniform(-np.pi, np.pi) if rng.random() < any_angle else rng.normal(0, 0.25)
     distortion = rng.uniform(0.4, 1.4 + 2 * hardship)
