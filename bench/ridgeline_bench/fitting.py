@@ -18,7 +18,7 @@ from ridgeline.papers.centred import Settings
 from ridgeline.papers.whole_print import SIDE
 from ridgeline.segmentation import fingertips
 from ridgeline.training import bare, fingertip_network, loop, recipe
-from ridgeline.training.calibrate import fit_calibration
+from ridgeline.training.calibrate import PENALTIES, fit_calibration
 from ridgeline.training.labelled import LabelledPrint, load_labelled
 from ridgeline.training.projection import INPUTS
 from ridgeline.training.texture_examples import make_examples
@@ -30,6 +30,9 @@ from ridgeline_schemas.model import BareSpec
 TEXTURE_FINGERS, TEXTURE_STEPS = 12_000, 20_000  # at effort 1
 SLAP_PEOPLE, SLAP_STEPS = 900, 30_000
 CORPUS = "corpus.pickle"  # It holds views of real prints, so it goes once the networks are fitted.
+# Between two templates, a few small ones that look alike would widen the tail of all small ones, and so lift their
+# ordinary strangers to the foot of it. So the widening is held back more.
+BARE_PENALTIES = {Kind.MIXED: PENALTIES, Kind.BOTH: (PENALTIES[0], 1.5)}
 ABLATIONS = {each: f"projection-without-{each.replace(' ', '-')}.onnx" for each in INPUTS}
 
 
@@ -108,7 +111,9 @@ def fit_fingertips(folder: Path, effort: float, seed: int) -> Path:
 def _bare_calibrated(model: Model, data: Path) -> Model:
     compare = partial(templates.impostors, LoadedModel(model), data)
     found = list(chain(*loop.collect(compare, len(templates.CALIBRATED_ON))))
-    calibrations = {str(kind): fit_calibration([each for own, each in found if own is kind]) for kind in Kind}
+    calibrations = {
+        str(kind): fit_calibration([each for own, each in found if own is kind], BARE_PENALTIES[kind]) for kind in Kind
+    }
     return model.changed(bare=BareSpec(bare.PROJECTION, bare.SCORERS, calibrations))
 
 

@@ -3,6 +3,7 @@
 import re
 import struct
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -192,6 +193,17 @@ def test_real_templates_match_their_images(real_data):
     damaged = re.sub(rb"(9\.012:\d+\x1f)\d", rb"\1x", content)
     assert damaged != content and unpack(Capture("", damaged, ""))[0].read() == image.read()
     assert bare.finger == 8 and ridgeline.verify(bare.read(), image.read()).score > 100
+
+
+def test_small_real_templates_of_strangers_keep_the_asked_rate(loaded, real_data):
+    def template(path):
+        return loaded.extractor.extract(Capture("", path, "")).template
+
+    scores = []
+    for folder in (real_data / "templates").iterdir():
+        prints = [(path.name[:3], template(path)) for path in sorted(folder.glob("*_[1-3].iso"))]
+        scores += [loaded.scorer.score(a, b) for (one, a), (other, b) in combinations(prints, 2) if one != other]
+    assert len(scores) == 1620 and np.mean(np.array(scores) >= 20) < 0.015
 
 
 def test_the_index_is_searched_further_while_a_template_is_on_either_side(copied, found, fingers):

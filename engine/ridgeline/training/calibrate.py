@@ -25,14 +25,14 @@ STEPS, RATE = 400, 0.05
 PENALTIES = 0.02, 0.3  # on the squared weights of the tail's start, and of its widening
 
 
-def fit_calibration(sets: Sequence[Impostors]) -> CalibrationSpec:
+def fit_calibration(sets: Sequence[Impostors], penalties: tuple[float, float] = PENALTIES) -> CalibrationSpec:
     """Fit the strangers' tail and the table of scores. Each set holds pairs from one kind of capture."""
     raw, conditions = (np.concatenate([getattr(each, name) for each in sets]) for name in ("raw", "conditions"))
     if len(raw) < LEAST_PAIRS:
         raise RidgelineError(f"calibration needs {LEAST_PAIRS} pairs of different fingers, and has {len(raw)}")
     # A large set should not drown out the kinds of print that only small ones have.
     weights = np.concatenate([np.full(len(each.raw), max(len(each.raw), 1) ** -0.5) for each in sets])
-    start, widening = _fit_tail(raw, conditions, weights / weights.sum())
+    start, widening = _fit_tail(raw, conditions, weights / weights.sum(), penalties)
     levels = Calibration(CalibrationSpec(start, widening, [[0, 0]])).level(raw, conditions)
 
     reach = 10 * math.log10(len(raw) / TAIL_PAIRS)
@@ -51,15 +51,17 @@ def _tenfold(levels: np.ndarray, count: int) -> float:
     return math.log(10) * float(np.mean(highest[1:] - highest[0])) + 1e-5
 
 
-def _fit_tail(raw: np.ndarray, conditions: np.ndarray, weights: np.ndarray) -> tuple[list[float], list[float]]:
+def _fit_tail(
+    raw: np.ndarray, conditions: np.ndarray, weights: np.ndarray, penalties: tuple[float, float]
+) -> tuple[list[float], list[float]]:
     """Quantile regression for an exponential tail: where it starts, and the logarithm of how much it widens."""
     if not conditions.shape[1]:
         return [0], [0]
     mean, spread = conditions.mean(0), conditions.std(0) + 1e-6
     given = np.c_[np.ones(len(raw)), (conditions - mean) / spread]
     shares = TAIL_STEPS[:, None] * min(RARE, TAIL_PAIRS / len(raw))
-    decades, penalties = np.log10(shares[0] / shares), np.outer(PENALTIES, np.ones(given.shape[1]))
-    penalties[0, 0] = 0
+    decades, decay = np.log10(shares[0] / shares), np.outer(penalties, np.ones(given.shape[1]))
+    decay[0, 0] = 0
 
     def gradient(values: np.ndarray) -> np.ndarray:
         """Of the pinball loss. The values are the two rows of weights, and the raw score that a tenfold rarity adds."""
@@ -68,7 +70,7 @@ def _fit_tail(raw: np.ndarray, conditions: np.ndarray, weights: np.ndarray) -> t
         rise = np.exp(np.maximum(widening, 0)) * decades
         pull = (1 - (raw > start + tenfold * rise) / shares) * weights / len(shares)
         by_rise = (pull * rise).sum(0)
-        of_tail = np.stack((pull.sum(0), by_rise * tenfold * (widening > 0))) @ given + 2 * penalties * tail
+        of_tail = np.stack((pull.sum(0), by_rise * tenfold * (widening > 0))) @ given + 2 * decay * tail
         return np.append(of_tail, by_rise.sum())
 
     first = np.zeros((2, given.shape[1]))
