@@ -14,7 +14,7 @@ from ridgeline_bench.tables import QUERIES, SEARCHES, latest
 PLOT = "benchmarks.png"
 _PLACE = re.compile(r"<!-- table: (\w+) -->\n(?:\|.*\n)*")
 _PANELS = {
-    ("Search on one core", "prints (above 50,000: filler)", "ms"): f"""
+    ("Search on one core", "prints (the most are filler)", "ms"): f"""
         UNPIVOT (
             SELECT prints AS x, if(enrolled, 'enrolled', 'strangers') AS who,
                 median(ms) AS p50, quantile_cont(ms, 0.99) AS p99

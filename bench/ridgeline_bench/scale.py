@@ -45,6 +45,7 @@ SEED, FINGERS = 11, 2
 SIZES = (1000, 10_000)  # besides minex alone, the whole crowd, and those with filler
 GROWTH = (0.4, 1, 4)  # times the largest gallery of the other parts
 PROBES, PARTITIONS = 200, 16
+PLANTED = 25  # One of so many generated people comes again.
 NATIONS = (10**6, 10**7, 10**8)  # prints
 
 
@@ -55,6 +56,7 @@ class Scale:
     folder: Path
     data: Path
     extracted: int  # generated prints, in the crowd
+    persons: int  # generated people of ten fingers, for `dedup` and `recall`
     most: int  # prints, with filler
     soak_seconds: float
     results: Results
@@ -96,7 +98,7 @@ class Scale:
         self.results.add("batches", throughput.batches(self.gallery(self.most), [self._strangers]))
 
     def dedup(self) -> None:
-        """Of the people of ten fingers, a hundredth enrol again under new ids."""
+        """Of the people of ten fingers, some enrol again under new ids."""
         again = [(f"{subject} again", each) for subject, each in self._second_impressions]
         gallery, planted = processes.clone(self._people_gallery, self.folder / "deduplicated"), self.folder / "planted"
         crowd.write(planted, again)
@@ -117,12 +119,14 @@ class Scale:
         files, whole = self._people_files, GalleryView(GalleryFolder(self._people_gallery))
         held = {
             (subject, each.finger): each
-            for path in files[: len(files) // 100 + 1]
+            for path in files[: len(files) // PLANTED + 1]
             for subject, each in crowd.read(path)
         }
         probes = ((s, each, held[s, each.finger]) for s, each in self._second_impressions if (s, each.finger) in held)
         pairs, prints = recall.mated(loaded, probes), whole.folder.totals().prints
-        tenth = self._kept("gallery-tenth", lambda path: crowd.enrol_files(path, files[-len(files) // 10 :], RUNNER))
+        tenth = self._kept(
+            f"gallery-tenth-{self.persons}", lambda path: crowd.enrol_files(path, files[-len(files) // 10 :], RUNNER)
+        )
         minutiae = statistics.mean(len(each.template.all_anchors) for each in held.values())
         for row in recall.estimate(GalleryView(GalleryFolder(tenth)), pairs, [(prints, e) for e in Effort], minutiae):
             measured = recall.measure(whole, pairs, row["effort"])
@@ -191,16 +195,18 @@ class Scale:
 
     @property
     def _people_files(self) -> list[Path]:
-        return crowd.generated_people(self.folder / "people", self.extracted * 2 // 5, 1, RUNNER)
+        return crowd.generated_people(self.folder / "people", self.persons, 1, RUNNER)
 
     @property
     def _second_impressions(self) -> list[crowd.Member]:
-        files = crowd.generated_people(self.folder / "people", max(self.extracted // 250, 2), 2, RUNNER)
+        files = crowd.generated_people(self.folder / "people", max(self.persons // PLANTED, 2), 2, RUNNER)
         return [each for path in files for each in crowd.read(path)]
 
     @property
     def _people_gallery(self) -> Path:
-        return self._kept("gallery-people", lambda path: crowd.enrol_files(path, self._people_files, RUNNER))
+        return self._kept(
+            f"gallery-people-{self.persons}", lambda path: crowd.enrol_files(path, self._people_files, RUNNER)
+        )
 
     @property
     def _filled(self) -> list[int]:
@@ -208,11 +214,11 @@ class Scale:
 
     @cached_property
     def _real_strangers(self) -> list[crowd.Member]:
-        """socofing, and the mirror images of that, sd4 and minex."""
+        """socofing, and the mirror images of that and of sd4. minex is left out, since the probes are its."""
 
         def captures() -> Iterator[Capture]:
             yield from sets.open_set(self.data, "socofing")
-            for name in ("socofing", "sd4", "minex"):
+            for name in ("socofing", "sd4"):
                 yield from map(sets.mirrored, sets.open_set(self.data, name))
 
         prints = crowd.extract_sets(self.folder / "real-strangers.parquet", captures(), RUNNER)
@@ -228,7 +234,7 @@ class Scale:
 
     @property
     def _strangers(self) -> Path:
-        return self._generated("strangers", range(self.extracted, self.extracted + self.extracted // 25), 1, fingers=1)
+        return self._generated("strangers", range(self.extracted, self.extracted + self.extracted // 20), 1, fingers=1)
 
     def _generated(self, name: str, subjects: range, impression: int, fingers: int = FINGERS) -> Path:
         def generate(path: Path) -> None:

@@ -46,7 +46,8 @@ class Part(StrEnum):
 def scale(
     data: Data,
     folder: WorkFolder,
-    crowd: Annotated[int, Option(min=100, help="Generated prints that go through the extractor.")] = 50_000,
+    crowd: Annotated[int, Option(min=100, help="Generated prints that go through the extractor.")] = 20_000,
+    people: Annotated[int, Option(min=40, help="Generated people of ten fingers, for `dedup` and `recall`.")] = 5000,
     prints: Annotated[int, Option(min=100, help="Padded with filler; `growth` has four times as many.")] = 1_000_000,
     soak_seconds: Annotated[float, Option(min=1)] = 600,
     only: Annotated[list[Part] | None, Option(help="Run this part alone; repeat for several.")] = None,
@@ -58,7 +59,9 @@ def scale(
     from ridgeline_bench.scale import Scale
 
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    run = Scale(folder.absolute(), data.absolute(), crowd, max(prints, crowd), soak_seconds, measured, output.note)
+    run = Scale(
+        folder.absolute(), data.absolute(), crowd, people, max(prints, crowd), soak_seconds, measured, output.note
+    )
     for part in only or Part:
         getattr(run, part)()
     _show(measured, as_json)
