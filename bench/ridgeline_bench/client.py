@@ -40,13 +40,18 @@ def serving(gallery: Path, *options: object, cores: int | None = None) -> Iterat
 class Client:
     """One connection, for one thread."""
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: Server, prefix: str = "") -> None:
+        self._prefix = prefix
         self._connection = HTTPConnection(server.url.removeprefix("http://"), timeout=120)
         self._headers = {"Authorization": f"Bearer {server.token}"}
 
-    def ask(self, method: str, path: str, images: Sequence[bytes] = ()) -> tuple[int, Any]:
-        body, kind = encode_multipart_formdata([("image", ("print", image)) for image in images])
-        self._connection.request(method, path, body if images else None, self._headers | {"Content-Type": kind})
+    def ask(self, method: str, path: str, images: Sequence[bytes] = (), body: object = None) -> tuple[int, Any]:
+        """Send images as a form, or else a `body` as JSON. Returns the status and the answer."""
+        if images:
+            sent, kind = encode_multipart_formdata([("image", ("print", image)) for image in images])
+        else:
+            sent, kind = b"" if body is None else json.dumps(body).encode(), "application/json"
+        self._connection.request(method, self._prefix + path, sent, self._headers | {"Content-Type": kind})
         response = self._connection.getresponse()
         content = response.read()
-        return response.status, json.loads(content) if "json" in response.headers["Content-Type"] else content
+        return response.status, json.loads(content) if "json" in response.headers.get("Content-Type", "") else content

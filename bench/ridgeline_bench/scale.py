@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from ridgeline import Gallery
 from ridgeline.gallery import commits, merging
@@ -33,10 +32,10 @@ from ridgeline_bench import (
     sets,
     soak,
     throughput,
+    timings,
 )
 from ridgeline_bench.results import Results
 from ridgeline_bench.searches import RUNNER
-from ridgeline_bench.timings import Timings
 from ridgeline_schemas.requests import Effort
 from ridgeline_workers.cli.runner import CommandRunner
 from ridgeline_workers.generation import generate_set
@@ -166,8 +165,9 @@ class Scale:
         self.results.add("soaks", [soak.soak(self._crowd_gallery, prints, self.soak_seconds)])
 
     def timings(self) -> None:
-        with TemporaryDirectory(dir=self.folder) as scratch:
-            self.results.add("timings", Timings(Path(scratch), self.data, self._crowd_gallery, self._shards).rows())
+        self.results.add("timings", timings.on_files(self.folder, self.data))
+        galleries = [self.gallery(size) for size in sorted({self.extracted, self.most})]
+        self.results.add("calls", timings.on_galleries(galleries, self.data))
 
     def gallery(self, size: int) -> Path:
         """minex's first impressions and this many others: generated prints as far as they go, and then filler."""

@@ -15,6 +15,9 @@ _SIZE = "format('{:,}', prints) || if(filler > 0, ' (filler)', '') AS Prints"
 _LARGEST = "prints = (SELECT max(prints) FROM searches)"
 _STAGES = ", ".join(f"printf('%.1f / %.1f', median({s}_ms), quantile_cont({s}_ms, 0.99)) AS {s}" for s in STAGES)
 _EFFORTS = "list_position(['fast', 'normal', 'thorough'], s.effort)"
+_INTERFACES = "list_position(['command', 'Python', 'HTTP', 'OSIA'], t.interface)"
+_CALL = "interface AS Interface, '`' || what || '`' AS Call, input AS Input"
+_TIME = "if(interface = 'command' OR seconds >= 1, printf('%.2f s', seconds), printf('%.3g ms', 1000 * seconds))"
 
 QUERIES = {
     "latency": f"""
@@ -101,10 +104,11 @@ QUERIES = {
         SELECT {_SIZE}, clients AS Clients, round(enrolments_a_second, 1) AS "Enrolments a second"
         FROM {latest("enrolments", "prints")} ORDER BY clients""",
     "timings": f"""
-        SELECT interface AS Interface, '`' || what || '`' AS Call, input AS Input,
-            if(interface = 'command' OR seconds >= 1, printf('%.2f s', seconds), printf('%.3g ms', 1000 * seconds))
-                AS Time
-        FROM {latest("timings", "interface")} ORDER BY number""",
+        SELECT {_CALL}, {_TIME} AS Time FROM {latest("timings", "interface")} t ORDER BY {_INTERFACES}, number""",
+    "calls": f"""
+        SELECT {_CALL}, arg_min({_TIME}, prints) AS Small, arg_max({_TIME}, prints) AS Large
+        FROM {latest("calls", "interface")} t
+        GROUP BY t.interface, what, t.input ORDER BY {_INTERFACES}, min(number)""",
     "dedups": f"""
         SELECT subjects AS Subjects, prints AS Prints, planted AS Planted, found AS Found, false_pairs AS "False pairs",
             threshold AS Threshold, round(seconds)::BIGINT AS Seconds

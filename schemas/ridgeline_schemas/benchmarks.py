@@ -30,6 +30,7 @@ TABLES = {
     "divisions": f"""{_GALLERY}, partitions BIGINT, ray BOOLEAN, cores BIGINT, index_bytes BIGINT, finger_ms DOUBLE,
         person_ms DOUBLE""",
     "timings": "number BIGINT, interface TEXT, what TEXT, input TEXT, seconds DOUBLE",
+    "calls": "prints BIGINT, number BIGINT, interface TEXT, what TEXT, input TEXT, seconds DOUBLE",
     "dedups": """subjects BIGINT, prints BIGINT, planted BIGINT, found BIGINT, false_pairs BIGINT, threshold DOUBLE,
         seconds DOUBLE""",
 }
