@@ -42,7 +42,7 @@ from ridgeline_workers.generation import generate_set
 
 SEED, FINGERS = 11, 2
 SIZES = (1000, 10_000)  # besides minex alone, the whole crowd, and those with filler
-GROWTH = (0.4, 1, 4)  # times the largest gallery of the other parts
+GROWTH = (0.4, 1)  # times the largest gallery of the other parts; the very largest follows
 PROBES, PARTITIONS = 200, 16
 PLANTED = 25  # One of so many generated people comes again.
 NATIONS = (10**6, 10**7, 10**8)  # prints
@@ -57,6 +57,7 @@ class Scale:
     extracted: int  # generated prints, in the crowd
     persons: int  # generated people of ten fingers, for `dedup` and `recall`
     most: int  # prints, with filler
+    largest: int  # the same, for `growth` alone
     soak_seconds: float
     results: Results
     note: Callable[[str], None]
@@ -210,7 +211,7 @@ class Scale:
 
     @property
     def _filled(self) -> list[int]:
-        return [max(round(times * self.most), self.extracted) for times in GROWTH]
+        return sorted({self.largest, *(max(round(times * self.most), self.extracted) for times in GROWTH)})
 
     @cached_property
     def _real_strangers(self) -> list[crowd.Member]:

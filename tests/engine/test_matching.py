@@ -11,8 +11,9 @@ from ridgeline.prints.geometry import sample
 
 
 @pytest.mark.parametrize("order", [1, 2, 3.5])
-def test_minkowski_distances_equal_the_formula(order):
-    first, second = (np.random.default_rng(n).integers(64, size=(n, 100), dtype=np.uint8) for n in (3, 5))
+@pytest.mark.parametrize("length", [100, 256, 600])
+def test_minkowski_distances_equal_the_formula(order, length):
+    first, second = (np.random.default_rng(n).integers(256, size=(2 * n, length), dtype=np.uint8)[::2] for n in (3, 5))
     expected = np.mean(np.abs(first[:, None].astype(float) - second) ** order, 2) ** (1 / order)
     assert minkowski(first, second, order) == pytest.approx(expected, rel=1e-5)
 

@@ -48,7 +48,8 @@ def scale(
     folder: WorkFolder,
     crowd: Annotated[int, Option(min=100, help="Generated prints that go through the extractor.")] = 20_000,
     people: Annotated[int, Option(min=40, help="Generated people of ten fingers, for `dedup` and `recall`.")] = 5000,
-    prints: Annotated[int, Option(min=100, help="Padded with filler; `growth` has four times as many.")] = 1_000_000,
+    prints: Annotated[int, Option(min=100, help="Padded with filler.")] = 1_000_000,
+    largest: Annotated[int, Option(min=100, help="The same, for `growth` alone.")] = 4_000_000,
     soak_seconds: Annotated[float, Option(min=1)] = 600,
     only: Annotated[list[Part] | None, Option(help="Run this part alone; repeat for several.")] = None,
     results: ResultsPath = RESULTS,
@@ -59,9 +60,8 @@ def scale(
     from ridgeline_bench.scale import Scale
 
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    run = Scale(
-        folder.absolute(), data.absolute(), crowd, people, max(prints, crowd), soak_seconds, measured, output.note
-    )
+    sizes = crowd, people, max(prints, crowd), max(largest, prints, crowd)
+    run = Scale(folder.absolute(), data.absolute(), *sizes, soak_seconds, measured, output.note)
     for part in only or Part:
         getattr(run, part)()
     _show(measured, as_json)
