@@ -1,7 +1,9 @@
 """Listing the groups that a partition's encounters are in, and their members. Dormant rows count too."""
 
+import numpy as np
 import pyarrow as pa
 
+from ridgeline.gallery.briefs import encounter_names
 from ridgeline.gallery.snapshot import Snapshot
 from ridgeline.prints.attributes import GROUP, group_attributes
 
@@ -26,8 +28,9 @@ def encounters_in(snapshot: Snapshot, group: str | None) -> pa.Table:
         chosen = segment.live
         for key in group_attributes([] if group is None else [group]):
             chosen = chosen & pc.map_lookup(segment.column("attributes"), key, "first").is_valid().to_numpy(False)
-        subjects, names, times = (segment.column(e).filter(chosen) for e in ("subject", "encounter", "enrolled_at"))
-        days = times.cast(pa.timestamp("s")).cast(pa.date32()).cast(pa.string())
-        found.append(pa.table([subjects, pc.coalesce(names, days)], found[0].column_names))
+        rows = np.flatnonzero(chosen)
+        found.append(
+            pa.table([segment.column("subject").take(rows), encounter_names(segment, rows)], found[0].column_names)
+        )
     distinct = pa.concat_tables(found).group_by(found[0].column_names, use_threads=False).aggregate([])
     return distinct.sort_by([(each, "ascending") for each in distinct.column_names])

@@ -4,8 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from itertools import islice
+from operator import attrgetter
 
 from ridgeline.errors import RidgelineError
+from ridgeline.gallery.briefs import briefs_of
 from ridgeline.gallery.records import StoredPrint
 from ridgeline.gallery.view import GalleryState
 from ridgeline.inputs.captures import composed
@@ -80,15 +82,17 @@ def _summaries(subjects: list[list[StoredPrint]], rejected_rows: list[Row]) -> I
     for row in rejected_rows:
         each = Rejection(row["source"], row["subject"], Status(row["status"]), row["reason"])
         rejections[composed(each.subject)].append(each)
-    for subject, prints in sorted((own[0].subject, own) for own in subjects):
+    ordered = sorted((own[0].subject, own) for own in subjects)
+    briefs = iter(briefs_of([each for _, own in ordered for each in own]))
+    for subject, own in ordered:
+        prints = sorted(islice(briefs, len(own)), key=attrgetter("enrolled_at"))
         best = dict(sorted((each.finger, each.quality) for each in prints))
-        captures = sorted({each.capture_id: each for each in prints}.values(), key=lambda each: each.enrolled_at)
         yield SubjectSummary(
             subject,
             tuple(best),
             tuple(best.values()),
             len(prints),
-            len({each.encounter for each in captures}),
-            {key: value for each in captures for key, value in each.attributes.items()},
+            len({each.encounter for each in prints}),
+            {key: value for each in prints for key, value in each.attributes or ()},
             tuple(rejections.get(composed(subject), ())),
         )
