@@ -53,6 +53,7 @@ def train(plan: Plan, folder: Path, real: Sequence[LabelledPrint], effort: float
         if "codes" in plan.parts:
             steps.fit_large_projection()
             steps.fit_projection()
+            (folder / recipe.LARGE_PROJECTION).unlink()  # It was only the teacher.
             steps.fit_index()
             steps.fit_scores(plan.order)
             model = model.changed(
