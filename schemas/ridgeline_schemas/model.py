@@ -8,6 +8,7 @@ class CalibrationSpec:
     start: list[float]  # of the strangers' tail: a constant, then a weight for each of a pair's conditions
     widening: list[float]  # of that tail, as a logarithm; likewise
     knots: list[list[float]]  # rising [level, score]; the last slope goes on for ever
+    least_start: float | None = None  # Past the last knot but one, no pair's tail is taken to start lower than this.
 
 
 @dataclass(frozen=True)

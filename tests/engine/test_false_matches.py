@@ -20,6 +20,15 @@ from ridgeline.model.files import BUILT_IN
 Y, X = np.mgrid[:640, :600].astype(np.float32)
 
 
+def test_look_alikes_with_a_large_overlap_stay_under_the_threshold_for_a_million():
+    """These were the most alike of twenty million pairs of strangers."""
+    [probe], [other] = (
+        [each.image for each in generate(11, [subject], fingers, [1]) if each.finger == 2]
+        for subject, fingers in ((20_743, 1), (6976, 2))
+    )
+    assert 40 < ridgeline.verify(probe, other).score < 80
+
+
 def fibres():
     across, down = np.fft.fftfreq(600), np.fft.fftfreq(640)[:, None]
     passed = np.exp(-((abs(across) - 0.11) ** 2 + down**2) / 0.0004)

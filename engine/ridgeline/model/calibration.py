@@ -22,6 +22,7 @@ class Calibration:
     def __init__(self, spec: CalibrationSpec) -> None:
         self._tail = np.array([spec.start, spec.widening])
         self._levels, self._scores = np.array(spec.knots).T
+        self._least_start = -math.inf if spec.least_start is None else spec.least_start
 
     def level(self, raw: np.ndarray | float, conditions: np.ndarray) -> np.ndarray:
         """A raw score's height in the strangers' tail for its pair's `conditions`, which are (..., c)."""
@@ -31,4 +32,5 @@ class Calibration:
     def score(self, raw: np.ndarray | float, conditions: np.ndarray) -> np.ndarray:
         level, levels, scores = self.level(raw, conditions), self._levels, self._scores
         slope = (scores[-1] - scores[-2]) / (levels[-1] - levels[-2])
-        return np.interp(level, levels, scores) + slope * np.maximum(level - levels[-1], 0)
+        ceiling = scores[-2] + slope * np.maximum(raw - self._least_start - levels[-2], 0)
+        return np.minimum(np.interp(level, levels, scores) + slope * np.maximum(level - levels[-1], 0), ceiling)

@@ -20,6 +20,9 @@ RARE, TAIL_STEPS = 0.0003, np.array((30, 10, 3, 1))
 # Past the data, the tail is taken to be this much longer than it looks, since to err that way only costs misses. It
 # may lengthen towards its end, so it is also at least as long as it is there.
 MARGIN = 1.2
+# A large overlap drives most strangers' raw scores far down, but not those of the rare look-alikes. So past the data it
+# earns no credit: the tail is taken to start no lower than at even odds.
+LEAST_START = 0.0
 CAUTION = 1.0  # decibels off each score, since people outside a calibration reach a little higher than those in it
 STEPS, RATE = 400, 0.05
 PENALTIES = 0.02, 0.3  # on the squared weights of the tail's start, and of its widening
@@ -40,9 +43,8 @@ def fit_calibration(sets: Sequence[Impostors], penalties: tuple[float, float] = 
     knots = np.quantile(levels, 1 - 10 ** (-scores / 10)) + 1e-5 * scores
     scores -= CAUTION * np.minimum(scores / 10, 1)
     tenfold = max(MARGIN * _tenfold(levels, min(10 * TAIL_PAIRS, len(raw) // 10)), _tenfold(levels, TAIL_PAIRS))
-    return CalibrationSpec(
-        start, widening, np.c_[np.r_[knots, knots[-1] + tenfold], np.r_[scores, scores[-1] + 10]].round(6).tolist()
-    )
+    table = np.c_[np.r_[knots, knots[-1] + tenfold], np.r_[scores, scores[-1] + 10]]
+    return CalibrationSpec(start, widening, table.round(6).tolist(), LEAST_START)
 
 
 def _tenfold(levels: np.ndarray, count: int) -> float:
