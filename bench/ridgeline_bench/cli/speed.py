@@ -55,7 +55,7 @@ def scale(
     results: ResultsPath = RESULTS,
     as_json: options.Json = False,
 ) -> None:
-    """The standard run, up to four million prints. It gives every figure of time and memory in the docs."""
+    """The standard run. It gives every figure of time and memory in the docs."""
     measured = _open(results)
     from ridgeline_bench.scale import Scale
 
