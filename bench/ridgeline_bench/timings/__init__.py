@@ -1,4 +1,4 @@
-"""The time of every command, Python call and HTTP route, on small and large inputs."""
+"""The time of the commands, Python calls and HTTP routes, on small and large inputs."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path

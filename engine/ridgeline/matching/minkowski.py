@@ -50,6 +50,7 @@ def _block_difference(_: Any, one: Any, other: Any) -> Any:
 
 @kernel
 def _mean_difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The distance of order 1. It reads rows by their addresses, so both arrays must be contiguous bytes."""
     totals, length = np.zeros((len(first), len(second)), np.int32), first.shape[1]
     whole = length - length % _BLOCK
     for i in range(len(first)):
