@@ -69,7 +69,7 @@ def estimate(
                     for number, pair in enumerate(pairs)
                     if _is_matchable(pair, prints)
                 ]
-                lost = _lost(trials, plan.looks, effort.shortlist_length(level, SearchOptions.top), share)
+                lost = _lost(trials, plan.looks, effort.shortlist_length(level, prints, SearchOptions.top), share)
                 yield {"prints": prints, "effort": str(level), "matchable": len(trials), "estimated": lost}
 
 

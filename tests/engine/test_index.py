@@ -63,3 +63,8 @@ def test_a_budget_is_nearly_spent_and_never_passed_and_the_mate_comes_first(scan
         hits = scan(snapshot, select(snapshot, frozenset()), query, budget)
         assert 0.8 * budget < hits.scanned <= budget
         assert [each.subject for each in snapshot.prints_at(entry_field(hits.ids, "row"))].count("007") > 8
+
+
+def test_the_shortlist_grows_with_a_nations_gallery_and_is_always_longer_than_the_answer():
+    assert [effort.shortlist_length("normal", 10**power, 1) for power in (3, 6, 7, 8, 9)] == [4, 4, 13, 40, 40]
+    assert effort.shortlist_length("fast", 10**8, 50) == 51

@@ -8,7 +8,7 @@ import pytest
 from ridgeline.extraction import frequency, waves
 from ridgeline.extraction.field import RidgeField
 from ridgeline.matching import overlap
-from ridgeline.matching.pairing import likely_scale, pair_up
+from ridgeline.matching.pairing import CANDIDATES, likely_scale, pair_up
 from ridgeline.matching.registration import grow, move, register
 from ridgeline.prints.geometry import cell_centres, positions
 from ridgeline.search.voting import FOR_AGREEING, vote
@@ -31,8 +31,19 @@ def two_prints(scale=1.0, bend=0.0):
 
 
 def test_pairing_keeps_the_look_alikes_that_agree_on_one_motion():
-    pairs, agreement = pair_up(*two_prints())
+    pairs, agreement = pair_up(*two_prints(), CANDIDATES)
     assert sorted(pairs.tolist()) == [[n, n] for n in range(25)] and agreement.min() > 0.9
+
+
+@pytest.mark.parametrize("candidates", [2, 10, 25, 2000])
+@pytest.mark.parametrize("step", [0, 0.01])
+def test_pairing_chooses_among_so_many_of_the_most_alike(candidates, step):
+    """Of equally alike pairs, the first count."""
+    _, first, second = two_prints()
+    similarity = np.diag(np.r_[1 - step * np.arange(25)[::-1], np.full(15, -0.2)]).astype(np.float32)
+    expected = range(25)[-candidates:] if step else range(25)[:candidates]
+    pairs, _ = pair_up(similarity, first, second, candidates)
+    assert sorted(each for each in pairs.tolist() if max(each) < 25) == [[n, n] for n in expected]
 
 
 @pytest.mark.parametrize("scale", [0.72, 1, 1.3])

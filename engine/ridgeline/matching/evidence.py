@@ -10,7 +10,7 @@ from ridgeline.extraction import waves
 from ridgeline.extraction.vectors import CODE_BITS
 from ridgeline.matching import overlap
 from ridgeline.matching.minkowski import minkowski
-from ridgeline.matching.pairing import likely_scale, pair_up
+from ridgeline.matching.pairing import CANDIDATES, likely_scale, pair_up
 from ridgeline.matching.registration import Registration, grow, move, register
 from ridgeline.prints.template import Template
 from ridgeline.runtime.kernels import kernel
@@ -37,6 +37,7 @@ PAIRING_MEASURES = 17
     ALL_LIKENESS,  # over every two codes: what their similarity has over SOMEWHAT_ALIKE
 ) = range(PAIRING_MEASURES)
 VERY_ALIKE, SOMEWHAT_ALIKE = 0.3, 0.2
+AT_A_LOOK = 32  # of the CANDIDATES, if both prints had images. So few find as many mates, in half the time.
 LEAST_SCALE_VOTES = 2  # Nearly all mates at another scale have more, and one in eight strangers.
 
 
@@ -74,7 +75,7 @@ def gather(first: Template, second: Template, order: float) -> Evidence:
         swapped = gather(second, first, order)
         return replace(swapped, pairs=swapped.pairs[:, ::-1], scale=1 / swapped.scale)
     similarity = _similarity(first, second, order)
-    seeds, agreement = pair_up(similarity, first.anchors, second.anchors)
+    seeds, agreement = pair_up(similarity, first.anchors, second.anchors, CANDIDATES)
     registration = register(first.anchors, second.anchors, seeds, agreement)
     pairs, fit = grow(registration, similarity, first.anchors, second.anchors)
     if len(pairs):
@@ -110,11 +111,13 @@ def seed_likeness(first: Template, second: Template, order: float, any_scale: bo
 
     With `any_scale`, they are also paired at the scale that they suggest, which takes up to twice as long.
     """
-    similarity, tries = _similarity(first, second, order), [first.anchors]
-    if any_scale:
-        scale, votes = likely_scale(similarity, first.anchors, second.anchors)
-        tries += [first.anchors * np.array((scale, scale, 1, 1), np.float32)] if votes >= LEAST_SCALE_VOTES else []
-    return max(_strong_likeness(similarity, *pair_up(similarity, each, second.anchors)) for each in tries)
+    similarity, candidates = _similarity(first, second, order), CANDIDATES if first.bare or second.bare else AT_A_LOOK
+    likeness = _strong_likeness(similarity, *pair_up(similarity, first.anchors, second.anchors, candidates))
+    scale, votes = likely_scale(similarity, first.anchors, second.anchors) if any_scale else (1, 0)
+    if votes < LEAST_SCALE_VOTES:
+        return likeness
+    resized = first.anchors * np.array((scale, scale, 1, 1), np.float32)
+    return max(likeness, _strong_likeness(similarity, *pair_up(similarity, resized, second.anchors, candidates)))
 
 
 def _similarity(first: Template, second: Template, order: float) -> np.ndarray:

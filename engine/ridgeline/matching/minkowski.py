@@ -62,7 +62,7 @@ def _mean_difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         for k in range(whole, length):
             for j in range(len(second)):
                 totals[i, j] += abs(np.int32(first[i, k]) - np.int32(second[j, k]))
-    return (totals / length).astype(np.float32)
+    return totals.astype(np.float32) / np.float32(length)
 
 
 @kernel

@@ -4,7 +4,7 @@ import numpy as np
 
 from ridgeline.runtime.kernels import kernel
 
-CANDIDATES = 80
+CANDIDATES = 80  # the most alike pairs, among which a comparison chooses
 STRETCH = 0.22  # share of their distance by which two minutiae may move apart or sideways
 SLACK = 7.0  # pixels, on top of that
 TWIST = 2.4  # larger allows less difference between two pairs' rotations
@@ -16,9 +16,11 @@ SCALE_TWIST = 0.2  # radians by which the line between two pairs may miss the ro
 
 
 @kernel
-def pair_up(similarity: np.ndarray, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def pair_up(
+    similarity: np.ndarray, first: np.ndarray, second: np.ndarray, candidates: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Pair two sets of minutiae. Returns (k, 2) indexes, k > 0, and each pair's agreement with the rest, 0 to 1."""
-    pairs, likeness = _most_alike(similarity)
+    pairs, likeness = _most_alike(similarity, candidates)
     agreement, nearness = _agreement(pairs, first, second)
     count = len(pairs)
     support = likeness.copy()
@@ -58,7 +60,7 @@ def likely_scale(similarity: np.ndarray, first: np.ndarray, second: np.ndarray) 
 
     Every two look-alike pairs that agree on a rotation vote for the ratio of the distances between them.
     """
-    pairs, likeness = _most_alike(similarity)
+    pairs, likeness = _most_alike(similarity, CANDIDATES)
     source, target = first[pairs[:, 0]], second[pairs[:, 1]]
     cos, sin = np.cos(target[:, 2] - source[:, 2]), np.sin(target[:, 2] - source[:, 2])
     x1, y1, x2, y2 = source[:, 0].copy(), source[:, 1].copy(), target[:, 0].copy(), target[:, 1].copy()
@@ -86,25 +88,32 @@ def likely_scale(similarity: np.ndarray, first: np.ndarray, second: np.ndarray) 
 
 
 @kernel
-def _most_alike(similarity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """About CANDIDATES pairs, cut by a histogram, which is cheaper than a sort."""
-    bins = np.minimum(np.maximum(similarity * np.float32(255), np.float32(0)), np.float32(255)).astype(np.uint8)
-    counts = np.zeros(256, np.int32)
-    for each in bins.ravel():
-        counts[each] += 1
-    cut, above = 255, 0
-    while cut > 0 and above + counts[cut] < CANDIDATES:
-        above += counts[cut]
-        cut -= 1
-    room = CANDIDATES - above
-    pairs, likeness, count = np.empty((CANDIDATES, 2), np.int64), np.empty(CANDIDATES, np.float32), 0
-    for i in range(bins.shape[0]):
-        for j in range(bins.shape[1]):
-            if bins[i, j] > cut or (bins[i, j] == cut and room > 0):
-                room -= bins[i, j] == cut
-                pairs[count, 0], pairs[count, 1], likeness[count] = i, j, max(similarity[i, j] - 0.05, 0.01)
-                count += 1
+def _most_alike(similarity: np.ndarray, wanted: int) -> tuple[np.ndarray, np.ndarray]:
+    """So many pairs, and their likeness. The cut is found by bisection, which is cheaper than a sort."""
+    values = similarity.ravel()
+    bins = np.empty(len(values), np.uint8)
+    for k in range(len(values)):
+        bins[k] = np.int32(min(max(values[k] * np.float32(255), np.float32(0)), np.float32(255)))
+    cut = 0
+    for bit in range(7, -1, -1):
+        cut += (_count_from(bins, np.uint8(cut + (1 << bit))) >= wanted) << bit
+    room = wanted - (_count_from(bins, np.uint8(cut + 1)) if cut < 255 else 0)
+    pairs, likeness, count = np.empty((wanted, 2), np.int64), np.empty(wanted, np.float32), 0
+    for k in range(len(bins)):
+        if bins[k] >= cut and (bins[k] > cut or room > 0):
+            room -= bins[k] == cut
+            pairs[count, 0], pairs[count, 1] = divmod(k, similarity.shape[1])
+            likeness[count] = max(values[k] - 0.05, 0.01)
+            count += 1
     return pairs[:count], likeness[:count]
+
+
+@kernel
+def _count_from(bins: np.ndarray, least: np.uint8) -> int:
+    total = np.int32(0)
+    for k in range(len(bins)):
+        total = np.int32(total + np.int32(bins[k] >= least))
+    return int(total)
 
 
 @kernel

@@ -62,6 +62,8 @@ class Scorer:
 
     def look(self, first: Template, second: Template, any_scale: bool = True) -> float:
         """A first look: a quick measure of likeness. It is quicker if the prints are taken to be at one scale."""
+        if not (first.others or second.others):
+            return self._matcher.look(first, second, any_scale)
         return max(self._matcher.look(first.scales[i], second.scales[j], any_scale) for i, j in _scales(first, second))
 
     def _tries_on_skin(self, first: Template, second: Template) -> list[tuple[float, np.ndarray]]:

@@ -11,10 +11,10 @@ from ridgeline_schemas.requests import Effort
 # Each table has (prints in the gallery, value); values between are interpolated on logarithmic scales.
 CELLS = ((200, 30_000), (10_000, 12_000), (10**6, 8000))  # the most that a print's codes scan between them
 # The most codes in those. Past ten million prints, a smaller share would lose mates fast.
-CODES = ((10_000, 50_000), (10**6, 160_000), (10**7, 900_000), (10**8, 9 * 10**6), (10**9, 5 * 10**7))
+CODES = ((10_000, 50_000), (10**6, 320_000), (10**7, 1_800_000), (10**8, 16 * 10**6), (10**9, 5 * 10**7))
 RADII = ((200, 0.4), (20_000, 0.35), (10**6, 0.305))  # as a share of a code's bits
-LOOKS = ((50_000, 36), (10**6, 150), (10**9, 1500))  # subjects who get a first look
-SHORTLIST = 4  # subjects who get the exact re-rank, unless more candidates are asked for
+LOOKS = ((10_000, 36), (10**6, 400), (10**8, 2000), (10**9, 3000))  # subjects who get a first look
+SHORTLIST = ((10**6, 4), (10**8, 40))  # subjects who get the exact re-rank, unless more candidates are asked for
 LEVELS = {Effort.FAST: 0.3, Effort.NORMAL: 1, Effort.THOROUGH: 5}  # times the cells, codes, looks and shortlist
 ONE_LEVEL = 5  # A model with one level of centroids needs so many times the codes, from as many times fewer cells.
 
@@ -61,9 +61,9 @@ def plan(
     )
 
 
-def shortlist_length(effort: Effort | str, top: int) -> int:
+def shortlist_length(effort: Effort | str, prints: int, top: int) -> int:
     """It is at least one more than `top`, to show whether that cuts off a match."""
-    return max(round(LEVELS[Effort(effort)] * SHORTLIST), top + 1)
+    return max(round(LEVELS[Effort(effort)] * _at_size(SHORTLIST, prints)), top + 1)
 
 
 @lru_cache(64)

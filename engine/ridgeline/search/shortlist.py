@@ -1,7 +1,7 @@
 """The shortlist: the prints with the most votes get a first look, and those that look most alike are re-ranked.
 
-A first look takes a fifth of the time of a score, and tells nearly every mate from the strangers who outvote it. Places
-are counted in subjects, and ties go by print id, so nothing depends on where a print is stored.
+A first look takes a twentieth of the time of a score, and tells nearly every mate from the strangers who outvote it.
+Places are counted in subjects, and ties go by print id, so nothing depends on where a print is stored.
 """
 
 import math
@@ -54,7 +54,8 @@ class LeadFinder:
 
     @property
     def places(self) -> int:
-        return effort.shortlist_length(self.search.options.effort, self.search.options.top) + self.more
+        options = self.search.options
+        return effort.shortlist_length(options.effort, self.search.among, options.top) + self.more
 
     def __call__(self, state: GalleryState, partition: str) -> Leads:
         search, snapshot, loaded = self.search, state.snapshot(partition), load_model(state.model)
