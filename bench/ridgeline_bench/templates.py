@@ -109,7 +109,8 @@ def searches(loaded: LoadedModel, data: Path, among: Path) -> Iterator[Row]:
                 gallery = Gallery(copy := processes.clone(among, Path(scratch) / "gallery"))
                 enrolling.ingest(OpenGallery(copy), Sources([list(firsts.values())]))
                 for each in (each for _, own in later for each in islice(own, 1, None)):
-                    found, pair = gallery.identify(each.read()), _extract(loaded, [each, firsts[each.subject]])
+                    found = gallery.identify(each.read(), dpi=each.dpi)
+                    pair = _extract(loaded, [each, firsts[each.subject]])
                     reached = bool(_scores(loaded, pair, pair, np.array([[0, 1]]))[0] >= (found.threshold or np.inf))
                     matches = Counter(e.subject == each.subject for e in found.candidates if e.match)
                     counts.update(searches=1, reach=int(reached), matched=matches[True], wrong=matches[False])
