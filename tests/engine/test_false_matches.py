@@ -16,6 +16,7 @@ from ridgeline.extraction.texture import TextureFinder
 from ridgeline.generator import paper
 from ridgeline.generator.population import generate
 from ridgeline.model.files import BUILT_IN
+from ridgeline.search import fusion
 
 Y, X = np.mgrid[:640, :600].astype(np.float32)
 
@@ -26,7 +27,7 @@ def test_look_alikes_with_a_large_overlap_stay_under_the_threshold_for_a_million
         [each.image for each in generate(11, [subject], fingers, [1]) if each.finger == 2]
         for subject, fingers in ((20_743, 1), (6976, 2))
     )
-    assert 40 < ridgeline.verify(probe, other).score < 80
+    assert 40 < ridgeline.verify(probe, other).score < fusion.threshold(0.001, 10**6)
 
 
 def fibres():

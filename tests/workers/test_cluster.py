@@ -182,7 +182,8 @@ def test_partitions_answer_as_one_process_does_while_all_goes_on_and_nodes_fail(
         assert [each.result() for each in work] == [None, None]
         assert all(map(gallery.prints, load.kept)) and not any(map(gallery.prints, load.deleted))
         assert gallery.info().prints == 2080 + len(load.kept)
-        eventually(lambda: GalleryFolder(copied).totals().rows == gallery.info().prints)  # The nodes purge.
+        # The nodes purge. After a round that a busy machine has slowed, they rest for twenty times as long.
+        eventually(lambda: GalleryFolder(copied).totals().rows == gallery.info().prints, 300)
 
         for number in numbers:
             answer = client.post("/v1/identify", files={"image": encode(fingers[number][1])}).json()
