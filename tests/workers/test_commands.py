@@ -51,13 +51,22 @@ def test_no_match_is_a_success_and_a_missing_gallery_is_not(command, labelled):
     assert (ran.status, ran.out) == (2, "") and "nowhere is not a gallery" in ran.err
 
 
-def test_a_search_does_not_import_ray(gallery_path, labelled):
-    arguments = ["identify", gallery_path, labelled / "003_2.png"]
+def with_imports(*arguments):
+    """A command's output, and the modules that it imported."""
     ran = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "ridgeline_workers.cli", *arguments], capture_output=True, text=True
     )
-    imported = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
-    assert "match" in ran.stdout and "faiss" in imported and not {"ray", "torch"} & imported
+    return ran.stdout, {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
+
+
+def test_a_search_does_not_import_ray(gallery_path, labelled):
+    output, imported = with_imports("identify", gallery_path, labelled / "003_2.png")
+    assert "match" in output and "faiss" in imported and not {"ray", "torch"} & imported
+
+
+def test_a_listing_does_not_import_numba(gallery_path):
+    output, imported = with_imports("subjects", gallery_path)
+    assert "003" in output and "pyarrow" in imported and "numba" not in imported
 
 
 def test_a_subjects_text_stays_text_in_a_table(command, labelled, tmp_path):

@@ -6,12 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ridgeline.runtime.kernels import kernel
-
 _HEADER = struct.Struct("<5H")  # anchors, values in a code, bits in a value, rows and columns of the wave map
 _BARE = 1 << 8  # is added to those bits, for a print that had no image
 _ANCHOR = np.dtype([("x", "<u2"), ("y", "<u2"), ("direction", "u1"), ("confidence", "u1")])
-_ANCHOR_BYTES = _ANCHOR.itemsize
 _UNITS = np.array((1 / 4, 1 / 4, 2 * np.pi / 256, 1 / 255), np.float32)
 _NO_RIDGES = np.zeros((0, 0), np.uint16)
 
@@ -74,35 +71,18 @@ class Template:
     @classmethod
     def load(cls, stored: bytes, ridges: bool = True) -> Template:
         """Unpack a template. Without its `ridges`, which take half of the time, it is good only for a first look."""
+        from ridgeline.prints.unpacking import unpack  # Commands that read no template start sooner without numba.
+
         count, values, bits, rows, columns = _HEADER.unpack_from(stored)
         bare, bits = divmod(bits, _BARE)
-        codes_at = _HEADER.size + count * _ANCHOR_BYTES
+        codes_at = _HEADER.size + count * _ANCHOR.itemsize
         present_at = codes_at + count * values * bits // 8
         cells_at, content = present_at + -(-rows * columns // 8), np.frombuffer(stored, np.uint8)
         end = cells_at + 2 * int.from_bytes(stored[present_at:cells_at]).bit_count()
-        anchors, codes = _unpack(content[_HEADER.size : present_at], count, values, bits)
+        anchors, codes = unpack(content[_HEADER.size : present_at], count, values, bits, _UNITS)
         waves = np.zeros((rows, columns), np.uint16) if ridges else _NO_RIDGES
         if ridges:
             ridged = np.unpackbits(content[present_at:cells_at], count=waves.size).view(bool)
             waves.ravel()[ridged] = content[cells_at:end].view("<u2")
         others = cls.load(stored[end:], ridges).scales if end < len(stored) else ()
         return cls(stored, anchors, codes, waves, others, bool(bare))
-
-
-@kernel
-def _unpack(content: np.ndarray, count: int, values: int, bits: int) -> tuple[np.ndarray, np.ndarray]:
-    """The anchors, which come first in the bytes, and their codes."""
-    anchors, codes = np.empty((count, 4), np.float32), np.empty(count * values, np.uint8)
-    for i in range(count):
-        x_low, x_high, y_low, y_high, direction, confidence = content[_ANCHOR_BYTES * i : _ANCHOR_BYTES * (i + 1)]
-        anchors[i, 0], anchors[i, 1] = (x_low + 256 * x_high) * _UNITS[0], (y_low + 256 * y_high) * _UNITS[1]
-        anchors[i, 2], anchors[i, 3] = direction * _UNITS[2], confidence * _UNITS[3]
-    packed = content[_ANCHOR_BYTES * count :]
-    if bits == 8:
-        codes[:] = packed
-    else:
-        fours = codes.view(np.uint32)
-        for k in range(len(packed)):
-            byte = np.uint32(packed[k])
-            fours[k] = (byte | byte << 6 | byte << 12 | byte << 18) & 0x03030303
-    return anchors, codes.reshape(count, values)
