@@ -89,31 +89,24 @@ def likely_scale(similarity: np.ndarray, first: np.ndarray, second: np.ndarray) 
 
 @kernel
 def _most_alike(similarity: np.ndarray, wanted: int) -> tuple[np.ndarray, np.ndarray]:
-    """So many pairs, and their likeness. The cut is found by bisection, which is cheaper than a sort."""
-    values = similarity.ravel()
-    bins = np.empty(len(values), np.uint8)
-    for k in range(len(values)):
-        bins[k] = np.int32(min(max(values[k] * np.float32(255), np.float32(0)), np.float32(255)))
-    cut = 0
-    for bit in range(7, -1, -1):
-        cut += (_count_from(bins, np.uint8(cut + (1 << bit))) >= wanted) << bit
-    room = wanted - (_count_from(bins, np.uint8(cut + 1)) if cut < 255 else 0)
+    """So many pairs, cut by a histogram, which is cheaper than a sort."""
+    bins = np.minimum(np.maximum(similarity * np.float32(255), np.float32(0)), np.float32(255)).astype(np.uint8)
+    counts = np.zeros(256, np.int32)
+    for each in bins.ravel():
+        counts[each] += 1
+    cut, above = 255, 0
+    while cut > 0 and above + counts[cut] < wanted:
+        above += counts[cut]
+        cut -= 1
+    room = wanted - above
     pairs, likeness, count = np.empty((wanted, 2), np.int64), np.empty(wanted, np.float32), 0
-    for k in range(len(bins)):
-        if bins[k] >= cut and (bins[k] > cut or room > 0):
-            room -= bins[k] == cut
-            pairs[count, 0], pairs[count, 1] = divmod(k, similarity.shape[1])
-            likeness[count] = max(values[k] - 0.05, 0.01)
-            count += 1
+    for i in range(bins.shape[0]):
+        for j in range(bins.shape[1]):
+            if bins[i, j] > cut or (bins[i, j] == cut and room > 0):
+                room -= bins[i, j] == cut
+                pairs[count, 0], pairs[count, 1], likeness[count] = i, j, max(similarity[i, j] - 0.05, 0.01)
+                count += 1
     return pairs[:count], likeness[:count]
-
-
-@kernel
-def _count_from(bins: np.ndarray, least: np.uint8) -> int:
-    total = np.int32(0)
-    for k in range(len(bins)):
-        total = np.int32(total + np.int32(bins[k] >= least))
-    return int(total)
 
 
 @kernel

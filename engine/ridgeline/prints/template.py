@@ -10,7 +10,6 @@ _HEADER = struct.Struct("<5H")  # anchors, values in a code, bits in a value, ro
 _BARE = 1 << 8  # is added to those bits, for a print that had no image
 _ANCHOR = np.dtype([("x", "<u2"), ("y", "<u2"), ("direction", "u1"), ("confidence", "u1")])
 _UNITS = np.array((1 / 4, 1 / 4, 2 * np.pi / 256, 1 / 255), np.float32)
-_NO_RIDGES = np.zeros((0, 0), np.uint16)
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,7 @@ class Template:
         cells_at, content = present_at + -(-rows * columns // 8), np.frombuffer(stored, np.uint8)
         end = cells_at + 2 * int.from_bytes(stored[present_at:cells_at]).bit_count()
         anchors, codes = unpack(content[_HEADER.size : present_at], count, values, bits, _UNITS)
-        waves = np.zeros((rows, columns), np.uint16) if ridges else _NO_RIDGES
+        waves = np.zeros((rows, columns) if ridges else (0, 0), np.uint16)
         if ridges:
             ridged = np.unpackbits(content[present_at:cells_at], count=waves.size).view(bool)
             waves.ravel()[ridged] = content[cells_at:end].view("<u2")
